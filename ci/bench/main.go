@@ -1,0 +1,62 @@
+// Command bench times tierloop against its peers and its targets, and prints
+// a Markdown table. Arguments select sections by name; the default is all.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+type section struct {
+	name string
+	run  func(*B)
+}
+
+var sections = []section{
+	{"stack", benchStack},
+	{"config", benchConfig},
+	{"reports", benchReports},
+	{"tlog", benchTlog},
+	{"tap", benchTap},
+	{"data", benchData},
+	{"replay", benchReplay},
+	{"scan", benchScan},
+	{"compare", benchCompare},
+	{"tier2", benchTier2},
+}
+
+func main() {
+	rounds := flag.Int("rounds", 5, "measurements of each side of each row")
+	quick := flag.Bool("quick", false, "inputs a twentieth of the size, to check the benchmark itself")
+	flag.Parse()
+	root, err := filepath.Abs("../..")
+	check(err)
+	for _, name := range flag.Args() {
+		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
+			check(fmt.Errorf("no section %q", name))
+		}
+	}
+
+	fmt.Println("| Work | tierloop | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+	for _, s := range sections {
+		if flag.NArg() > 0 && !slices.Contains(flag.Args(), s.name) {
+			continue
+		}
+		dir, err := os.MkdirTemp("", "tierloop-bench-")
+		check(err)
+		func() {
+			defer func() { check(os.RemoveAll(dir)) }()
+			s.run(&B{Root: root, Binary: filepath.Join(root, "bin", "tierloop"), Dir: dir, Rounds: *rounds, quick: *quick})
+		}()
+	}
+}
+
+// check panics, so that deferred clean-ups run: a benchmark that went wrong has no figure.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

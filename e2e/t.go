@@ -1,0 +1,4 @@
+package e2e
+
+// T is a running scenario.
+type T struct{}
