@@ -1,0 +1,83 @@
+package site
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"tierloop/internal/wire"
+)
+
+const (
+	callList      wire.Call[wire.None, []File] = "site.fdr.list"
+	streamRead    wire.Stream[string]          = "site.fdr.read"
+	streamCollect wire.Stream[wire.None]       = "site.fdr.collect"
+)
+
+// ListFDR returns the FDR's regular files, without hashes.
+func (c *Client) ListFDR(ctx context.Context) ([]File, error) {
+	return do(ctx, c, callList, wire.None{})
+}
+
+// ReadFDR streams one file of the FDR as it is now. One that the SUT has
+// rotated away since it was listed is empty.
+func (c *Client) ReadFDR(ctx context.Context, name string) (r io.ReadCloser, err error) {
+	err = c.retry(ctx, func(p *wire.Peer) (err error) {
+		r, err = streamRead.Open(ctx, p, name)
+		return err
+	})
+	return r, err
+}
+
+// CollectFDR copies the FDR into dir; see Unpack.
+func (c *Client) CollectFDR(ctx context.Context, dir string, limit int64) (out Unpacked, err error) {
+	err = c.retry(ctx, func(p *wire.Peer) error {
+		conn, err := streamCollect.Open(ctx, p, wire.None{})
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		out, err = Unpack(conn, dir, limit)
+		return err
+	})
+	return out, err
+}
+
+func (s *server) list(context.Context, wire.None) ([]File, error) {
+	var files []File
+	err := walk(s.FDR, func(name string, entry fs.DirEntry) error {
+		// Info fails only for a file that was removed meanwhile.
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			files = append(files, File{Path: name, Size: info.Size()})
+		}
+		return nil
+	})
+	return files, err
+}
+
+func (s *server) read(_ context.Context, name string, rw io.ReadWriter) error {
+	root, err := os.OpenRoot(s.FDR)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	f, size, err := openRegular(root, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.CopyBuffer(rw, io.LimitReader(f, size), make([]byte, copyBuffer))
+	return err
+}
+
+func (s *server) collect(_ context.Context, _ wire.None, rw io.ReadWriter) error {
+	buffered := bufio.NewWriterSize(rw, copyBuffer)
+	err := Pack(buffered, s.FDR)
+	return errors.Join(err, buffered.Flush())
+}

@@ -1,0 +1,149 @@
+// Package site owns the SUT's files where they live: the tile cache and the
+// frames that go in, and the FDR that comes out. The worker serves them on
+// Tier-1 and the agent on Tier-2, so both tiers share this code.
+package site
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"tierloop/internal/wire"
+)
+
+// Dirs are the folders that the SUT sees, as the serving process sees them.
+type Dirs struct {
+	FDR    string
+	Tiles  string
+	Frames string // the SUT watches LiveFrames inside it
+}
+
+// LiveFrames is the folder inside Dirs.Frames where frames appear.
+const LiveFrames = "live"
+
+// Frames wait beside the live folder, since a rename cannot cross mounts.
+const (
+	stagedFrames  = "staged"
+	pendingFrames = "pending"
+)
+
+const (
+	callNow   wire.Call[wire.None, time.Time] = "site.now"
+	callReset wire.Call[wire.None, wire.None] = "site.reset"
+)
+
+type server struct {
+	Dirs
+	digests digests
+}
+
+// Handle prepares the folders and serves them on mux.
+func Handle(mux *wire.Mux, dirs Dirs) error {
+	s := &server{Dirs: dirs}
+	for dir, mode := range map[string]os.FileMode{
+		s.FDR:                                  0o777, // the SUT may run as any user
+		s.Tiles:                                0o755,
+		filepath.Join(s.Frames, LiveFrames):    0o755,
+		filepath.Join(s.Frames, stagedFrames):  0o700,
+		filepath.Join(s.Frames, pendingFrames): 0o700,
+	} {
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, mode)); err != nil {
+			return err
+		}
+	}
+	callNow.Handle(mux, func(context.Context, wire.None) (time.Time, error) { return time.Now(), nil })
+	callReset.Handle(mux, s.reset)
+	callMissing.Handle(mux, s.missing)
+	streamPut.Handle(mux, s.put)
+	streamPlay.Handle(mux, s.play)
+	callList.Handle(mux, s.list)
+	streamRead.Handle(mux, s.read)
+	streamCollect.Handle(mux, s.collect)
+	return nil
+}
+
+func (s *server) reset(context.Context, wire.None) (wire.None, error) {
+	return wire.None{}, errors.Join(empty(s.FDR), os.Chmod(s.FDR, 0o777), empty(filepath.Join(s.Frames, LiveFrames)))
+}
+
+// empty keeps dir itself, which is mounted into the SUT.
+func empty(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}
+
+// Client works on a site's files.
+type Client struct {
+	peer    func(context.Context) (*wire.Peer, error)
+	digests digests
+
+	syncing sync.Mutex
+	tiles   string // the folder that the site's tile cache equals
+}
+
+// NewClient returns a client that asks peer for the connection to use. When
+// that is lost and peer gives a new one, the operation is taken up again.
+func NewClient(peer func(context.Context) (*wire.Peer, error)) *Client { return &Client{peer: peer} }
+
+// On returns a client for a connection that is never replaced.
+func On(p *wire.Peer) *Client {
+	return NewClient(func(context.Context) (*wire.Peer, error) { return p, nil })
+}
+
+// retry runs f, which must be safe to repeat, once on each new connection.
+func (c *Client) retry(ctx context.Context, f func(*wire.Peer) error) error {
+	var lost *wire.Peer
+	for {
+		p, err := c.peer(ctx)
+		if err != nil {
+			return err
+		}
+		if p == lost {
+			return wire.ErrClosed
+		}
+		err = f(p)
+		if err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if !errors.Is(err, wire.ErrClosed) {
+			return err
+		}
+		lost = p
+	}
+}
+
+func do[Request, Answer any](ctx context.Context, c *Client, call wire.Call[Request, Answer], request Request) (answer Answer, err error) {
+	err = c.retry(ctx, func(p *wire.Peer) (err error) {
+		answer, err = call.Do(ctx, p, request)
+		return err
+	})
+	return answer, err
+}
+
+// Reset empties the FDR and the live frames.
+func (c *Client) Reset(ctx context.Context) error {
+	_, err := do(ctx, c, callReset, wire.None{})
+	return err
+}
+
+// Skew measures the site's clock minus ours, and the link's round trip.
+func (c *Client) Skew(ctx context.Context) (skew, roundTrip time.Duration, err error) {
+	for i := range 5 {
+		sent := time.Now()
+		theirs, err := do(ctx, c, callNow, wire.None{})
+		if err != nil {
+			return 0, 0, err
+		}
+		// The quickest exchange had the least room to be lopsided.
+		if took := time.Since(sent); i == 0 || took < roundTrip {
+			skew, roundTrip = theirs.Sub(sent.Add(took/2)), took
+		}
+	}
+	return skew, roundTrip, nil
+}

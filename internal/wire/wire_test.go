@@ -1,0 +1,149 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"testing"
+	"time"
+)
+
+func pair(t *testing.T, mux *Mux) (near, far *Peer) {
+	a, b := net.Pipe()
+	near, far = Connect(a, mux), Accept(b, mux)
+	t.Cleanup(func() { _ = near.Close() })
+	return near, far
+}
+
+func TestCallsGoBothWaysAndCarryErrors(t *testing.T) {
+	const half Call[int, int] = "half"
+	var mux Mux
+	half.Handle(&mux, func(_ context.Context, n int) (int, error) {
+		if n%2 != 0 {
+			return 0, errors.New("odd")
+		}
+		return n / 2, nil
+	})
+	near, far := pair(t, &mux)
+	for _, p := range []*Peer{near, far} {
+		if got, err := half.Do(t.Context(), p, 8); got != 4 || err != nil {
+			t.Errorf("half of 8 = %d, %v", got, err)
+		}
+		if _, err := half.Do(t.Context(), p, 7); err == nil || err.Error() != "odd" {
+			t.Errorf("half of 7: %v", err)
+		}
+	}
+	if _, err := Call[int, int]("other").Do(t.Context(), near, 1); err == nil {
+		t.Error("an unknown call was answered")
+	}
+}
+
+func TestCancellingACallCancelsItsHandler(t *testing.T) {
+	const hang Call[None, None] = "hang"
+	ctx, cancel := context.WithCancel(t.Context())
+	cancelled := make(chan struct{})
+	var mux Mux
+	hang.Handle(&mux, func(ctx context.Context, _ None) (None, error) {
+		cancel()
+		<-ctx.Done()
+		close(cancelled)
+		return None{}, ctx.Err()
+	})
+	near, _ := pair(t, &mux)
+	if _, err := hang.Do(ctx, near, None{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	<-cancelled
+}
+
+func TestStreamsKeepEveryByte(t *testing.T) {
+	const echo Stream[None] = "echo"
+	var mux Mux
+	echo.Handle(&mux, func(_ context.Context, _ None, rw io.ReadWriter) error {
+		_, err := io.Copy(rw, rw)
+		return err
+	})
+	near, _ := pair(t, &mux)
+	random := rand.NewChaCha8([32]byte{1})
+	for _, size := range []int{0, 1, maxChunk, maxChunk + 1, 9 << 20} {
+		sent := make([]byte, size)
+		_, _ = random.Read(sent)
+		conn, err := echo.Open(t.Context(), near, None{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			_, _ = conn.Write(sent)
+			_ = conn.CloseWrite()
+		}()
+		if got, err := io.ReadAll(conn); err != nil || !bytes.Equal(got, sent) {
+			t.Errorf("sent %d bytes, got %d back: %v", size, len(got), err)
+		}
+	}
+}
+
+func TestALostConnectionIsNotAnEnd(t *testing.T) {
+	const cut Stream[None] = "cut"
+	var mux Mux
+	cut.Handle(&mux, func(ctx context.Context, _ None, rw io.ReadWriter) error {
+		_, _ = rw.Write([]byte("x"))
+		<-ctx.Done()
+		return nil
+	})
+	near, far := pair(t, &mux)
+	conn, err := cut.Open(t.Context(), near, None{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := conn.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	_ = far.Close()
+	if _, err := io.ReadAll(conn); !errors.Is(err, ErrClosed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTunnelKeepsDatagrams(t *testing.T) {
+	server, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	var mux Mux
+	HandleTunnels(&mux, Direct)
+	near, _ := pair(t, &mux)
+	conn, err := near.Tunnel(t.Context(), "udp", server.LocalAddr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+
+	buffer := make([]byte, 9000)
+	_ = conn.SetReadDeadline(time.Now())
+	if _, err := conn.Read(buffer); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("reading past the deadline: %v", err)
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+
+	sizes := []int{3, 8000, 1}
+	for _, size := range sizes {
+		_, _ = conn.Write(make([]byte, size))
+	}
+	for range sizes {
+		n, from, _ := server.ReadFrom(buffer)
+		_, _ = server.WriteTo(buffer[:n], from)
+	}
+	for _, size := range sizes {
+		if n, err := conn.Read(buffer); n != size {
+			t.Errorf("got %d bytes, want %d: %v", n, size, err)
+		}
+	}
+	if _, err := near.Tunnel(t.Context(), "tcp", "127.0.0.1:0"); err == nil {
+		t.Error("dialling nothing worked")
+	}
+}
