@@ -1,0 +1,167 @@
+package fdr
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// MaxLine is the longest record that is read, in bytes.
+const MaxLine = 16 << 20
+
+// Records reads the FDR that fsys is the root of, oldest segment first. A line
+// that is not a record comes as a *LineError, after which the caller may go on;
+// any other error is the last item. A segment that the SUT rotates away before
+// it is opened is left out.
+func Records(fsys fs.FS) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		names, err := Segments(fsys)
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		for _, name := range names {
+			for record, err := range Segment(fsys, name) {
+				if errors.Is(err, fs.ErrNotExist) {
+					break
+				}
+				if !yield(record, err) || err != nil && !isLineError(err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func isLineError(err error) bool {
+	_, ok := errors.AsType[*LineError](err)
+	return ok
+}
+
+// Segments lists the *.jsonl files, oldest first. SUTs name them as they like,
+// so the order is that of their first records, and only then of their names.
+func Segments(fsys fs.FS) ([]string, error) {
+	names, err := list(fsys, ".")
+	if err != nil || len(names) < 2 {
+		return names, err
+	}
+	type key struct {
+		start time.Time
+		name  string
+	}
+	keys := make(map[string]key, len(names))
+	for _, name := range names {
+		k := key{time.Unix(1<<40, 0), padNumbers(name)} // one with no record yet is the newest
+		for record, err := range Segment(fsys, name) {
+			if err == nil {
+				k.start = record.Time
+			}
+			break
+		}
+		keys[name] = k
+	}
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Or(keys[a].start.Compare(keys[b].start), cmp.Compare(keys[a].name, keys[b].name))
+	})
+	return names, nil
+}
+
+var number = regexp.MustCompile(`[0-9]+`)
+
+// padNumbers makes segment-2 sort before segment-10.
+func padNumbers(name string) string {
+	return number.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+}
+
+// list does not follow links: "current.jsonl" would double a segment's records.
+func list(fsys fs.FS, dir string) ([]string, error) {
+	entries, err := fs.ReadDir(fsys, dir)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		switch {
+		case entry.IsDir():
+			inside, err := list(fsys, name)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+			names = append(names, inside...)
+		case entry.Type().IsRegular() && strings.HasSuffix(name, ".jsonl"):
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// Segment is Records for one file.
+func Segment(fsys fs.FS, name string) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		file, err := fsys.Open(name)
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		defer file.Close()
+		reader := bufio.NewReaderSize(file, 64<<10)
+		var p parser
+		for number := 1; ; number++ {
+			line, err := readLine(reader)
+			last := errors.Is(err, io.EOF)
+			if err != nil && !last {
+				yield(Record{}, fmt.Errorf("%s:%d: %w", name, number, err))
+				return
+			}
+			if number == 1 {
+				line = bytes.TrimPrefix(line, []byte("\ufeff"))
+			}
+			if line = bytes.TrimSpace(line); len(line) > 0 {
+				record, err := p.parse(line)
+				record.File, record.Line = name, number
+				if err != nil {
+					if last && isCut(line, err) {
+						err = ErrCut
+					}
+					err = &LineError{name, number, err}
+				}
+				if !yield(record, err) {
+					return
+				}
+			}
+			if last {
+				return
+			}
+		}
+	}
+}
+
+// isCut also knows the zeros that a power cut leaves at the end of a file.
+func isCut(line []byte, err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || line[len(line)-1] == 0
+}
+
+// readLine returns a copy, which the record keeps.
+func readLine(reader *bufio.Reader) ([]byte, error) {
+	var line []byte
+	for {
+		part, err := reader.ReadSlice('\n')
+		if line = append(line, part...); len(line) > MaxLine {
+			return nil, fmt.Errorf("the line is longer than %d MiB", MaxLine>>20)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		}
+	}
+}
