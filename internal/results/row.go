@@ -162,3 +162,15 @@ type Step struct {
 	DurationMS int64     `json:"duration_ms"`
 	Failed     bool      `json:"failed,omitempty"`
 }
+
+// Expecting returns the row as it stands when a failure was expected, for the
+// reason given: FAIL becomes XFAIL, and PASS becomes FAIL.
+func (r Row) Expecting(reason string) Row {
+	switch r.Result {
+	case Fail:
+		r.Result, r.Message = XFail, strings.TrimSuffix(reason+"; "+r.Message, "; ")
+	case Pass:
+		r.Result, r.Message = Fail, "passed, but is declared as an expected failure: remove the declaration ("+reason+")"
+	}
+	return r
+}

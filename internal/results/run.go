@@ -104,7 +104,7 @@ type Plan struct {
 	Total        int           `json:"total"`
 	Digest       string        `json:"digest"`
 	Requirements []Requirement `json:"requirements"`
-	// Unselected counts, for each requirement, the lines of the whole suite and
-	// matrix that trace to it and that the selection left out.
-	Unselected map[string]int `json:"unselected,omitempty"`
+	// Traced counts, for each requirement, the pairs of scenario and cell that
+	// trace to it, before -k and sharding. Fewer in the rows is partial coverage.
+	Traced map[string]int `json:"traced,omitempty"`
 }

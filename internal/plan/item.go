@@ -1,0 +1,36 @@
+package plan
+
+import (
+	"time"
+
+	"tierloop/e2e"
+	"tierloop/internal/command"
+	"tierloop/internal/results"
+)
+
+// Item is a planned line, with what it takes to run it. One with a SkipReason
+// is not run: the report gives it its row.
+type Item struct {
+	results.Planned
+	Scenario *e2e.Scenario     // never nil
+	Command  *command.Scenario // nil unless it is a command scenario
+
+	Length time.Duration // for T.Length
+	Budget time.Duration // the whole time allowed, Length included
+	// ExpectedFailure is the matrix's citation, on a line that is expected to fail.
+	ExpectedFailure string
+}
+
+// Row starts the item's row, which says so if the scenario is shortened.
+func (it Item) Row() results.Row {
+	return results.Row{Planned: it.Planned, Shortened: results.Shorten(it.Length, it.Scenario.Length.Full)}
+}
+
+// Judge applies an expected failure to a row that ended as PASS or FAIL. Do not
+// call it for a crash, a hang or a panic: those are not the failure that was expected.
+func (it Item) Judge(row results.Row) results.Row {
+	if it.ExpectedFailure == "" {
+		return row
+	}
+	return row.Expecting(it.ExpectedFailure)
+}

@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"tierloop/e2e"
+	"tierloop/internal/results"
+	"tierloop/internal/trace"
+)
+
+// The specification's reasons, to the letter: downstream tools match on them.
+const (
+	ReasonResearchOnly = "vins_mono is research-build-only per D-C1-1-SUB-A"
+	ReasonTier2Only    = "Tier-2 only — Jetson hardware required"
+)
+
+const (
+	production   = "production"
+	research     = "research"
+	researchOnly = "vins_mono"
+
+	defaultBudget = time.Minute
+)
+
+func (sel Selection) cells() []results.Cell {
+	adapters, strategies := sel.Adapters, sel.Strategies
+	if len(adapters) == 0 {
+		adapters = []string{string(e2e.ArduPilot), string(e2e.INav)}
+	}
+	if len(strategies) == 0 {
+		strategies = []string{"okvis2", "klt_ransac"}
+		if sel.BuildKind == research {
+			strategies = append(strategies, researchOnly)
+		}
+	}
+	var cells []results.Cell
+	for _, adapter := range adapters {
+		for _, strategy := range strategies {
+			if cell := (results.Cell{Adapter: adapter, Strategy: strategy}); !slices.Contains(cells, cell) {
+				cells = append(cells, cell)
+			}
+		}
+	}
+	return cells
+}
+
+// rules decide what is expected of a scenario in a cell.
+type rules struct {
+	Selection
+	matrix     *trace.Matrix
+	deferred   map[string]string            // requirement to mitigation
+	exceptions map[string][]trace.Exception // by scenario
+}
+
+func newRules(matrix *trace.Matrix, sel Selection) rules {
+	r := rules{sel, matrix, map[string]string{}, map[string][]trace.Exception{}}
+	for _, requirement := range matrix.Requirements {
+		if requirement.Status == results.Deferred {
+			r.deferred[requirement.ID] = requirement.Mitigation
+		}
+	}
+	for _, e := range matrix.Exceptions {
+		r.exceptions[e.Scenario] = append(r.exceptions[e.Scenario], e)
+	}
+	return r
+}
+
+func (r rules) item(e entry, cell results.Cell) Item {
+	s := e.scenario
+	it := Item{
+		Planned:  results.Planned{TestID: s.ID, TestName: s.Name, TracesTo: s.TracesTo, Cell: cell, Tier: r.Tier, BuildKind: r.BuildKind},
+		Scenario: s, Command: e.command, Length: r.length(s.Length),
+	}
+	it.Budget = it.Length + cmp.Or(s.Budget, defaultBudget)
+
+	switch expected, mitigation := r.declared(e, cell); {
+	case cell.Strategy == researchOnly && r.BuildKind != research:
+		it.SkipReason = ReasonResearchOnly
+	case expected == results.Skip:
+		it.Mitigation, it.SkipReason = mitigation, r.matrix.Cite(mitigation)
+	case s.Needs.Has(e2e.Bench) && r.Tier != results.Tier2:
+		it.SkipReason = ReasonTier2Only
+	case expected == results.XFail:
+		it.Mitigation, it.ExpectedFailure = mitigation, r.matrix.Cite(mitigation)
+	}
+	return it
+}
+
+// declared is what the traceability matrix expects, and the entry that says why.
+func (r rules) declared(e entry, cell results.Cell) (results.Result, string) {
+	if e.deferred != "" {
+		return results.Skip, e.deferred
+	}
+	for _, id := range e.scenario.TracesTo {
+		if mitigation := r.deferred[id]; mitigation != "" {
+			return results.Skip, mitigation
+		}
+	}
+	if e.scenario.Needs.Has(e2e.Chamber) && !r.EnableChamber {
+		return results.Skip, trace.ChamberMitigation
+	}
+	for _, exception := range slices.Backward(r.exceptions[e.scenario.ID]) {
+		if exception.Covers(cell) {
+			return exception.Result, exception.Mitigation
+		}
+	}
+	return results.Pass, ""
+}
+
+func (sel Selection) length(l e2e.Length) time.Duration {
+	switch {
+	case l == e2e.Length{}:
+		return 0
+	case sel.Duration > 0:
+		return sel.Duration
+	case sel.Full:
+		return cmp.Or(l.Full, l.Quick)
+	}
+	return cmp.Or(l.Quick, l.Full)
+}

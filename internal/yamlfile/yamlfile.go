@@ -1,0 +1,52 @@
+// Package yamlfile reads the small YAML files that users write, strictly: a
+// mistyped key or a second document would otherwise be dropped in silence.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+
+	"go.yaml.in/yaml/v4"
+
+	"tierloop/internal/exit"
+)
+
+const maxSize = 16 << 20
+
+// Read decodes the file into v. Its errors name the file, and are usage errors.
+func Read(path string, v any) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	switch {
+	case err != nil:
+		return exit.With(exit.Usage, err)
+	case len(text) > maxSize:
+		return exit.Errorf(exit.Usage, "%s is larger than the limit of %d MiB", path, maxSize>>20)
+	}
+	if err := Decode(text, v); err != nil {
+		return exit.Errorf(exit.Usage, "%s: %w", path, err)
+	}
+	return nil
+}
+
+// Decode is Read for text in memory.
+func Decode(text []byte, v any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(v); errors.Is(err, io.EOF) {
+		return errors.New("the file is empty")
+	} else if err != nil {
+		return err
+	}
+	var rest any
+	if err := decoder.Decode(&rest); rest != nil || err != nil && !errors.Is(err, io.EOF) {
+		return errors.New("the file has a second document after ---: put everything in one")
+	}
+	return nil
+}
