@@ -1,0 +1,46 @@
+// Package config owns the run environment: one typed Config, made by Load from
+// defaults, tierloop.yaml, the environment and flags, in that order.
+//
+// The structs are the only description of the keys. Variable names, flags,
+// checks, the reference page and the JSON Schema come from their tags:
+//
+//	yaml     the key's name
+//	doc      one line for the reference, the schema and --help
+//	default  the value when no door gives one, as a user would write it
+//	oneof    the allowed values, separated by spaces
+//	min, max bounds of a number or a duration, as a user would write them
+//	is       file, dir or path (made absolute; a file or dir must exist), remote
+//	         (an absolute path on another machine), url, address, regexp, name
+//	         or command (text is split into words as a shell would)
+//	keys     what the keys of a map must be: variable or cell
+//	alias    a further environment variable that sets the key
+//	flag     the flag that sets the key, as "long" or "long,short"
+package config
+
+// Config is everything that a run can be told.
+type Config struct {
+	Version   int       `yaml:"version" default:"1" oneof:"1" doc:"Version of this file format."`
+	Run       Run       `yaml:"run" doc:"What to run, and where the results go."`
+	Stack     Stack     `yaml:"stack" doc:"The Docker stack."`
+	SUT       SUT       `yaml:"sut" doc:"The system under test. Without an image or a build, the placeholder runs."`
+	FC        FC        `yaml:"fc" doc:"Flight controller firmware."`
+	Satellite Satellite `yaml:"satellite" doc:"The satellite service."`
+	Data      Data      `yaml:"data" doc:"Your recorded flight, stills and ground truth."`
+	TileCache TileCache `yaml:"tile_cache" doc:"The tile cache that is mounted into the SUT."`
+	Passkey   Passkey   `yaml:"passkey" doc:"The MAVLink signing passkey."`
+	Bench     Bench     `yaml:"bench" doc:"The Tier-2 board."`
+	Chamber   Chamber   `yaml:"chamber" doc:"The thermal chamber."`
+	Limits    Limits    `yaml:"limits" doc:"Limits that replace a scenario's own, by scenario id and measurement."`
+	Scenarios []string  `yaml:"scenarios" is:"path" doc:"Manifests of command scenarios."`
+	Egress    Egress    `yaml:"egress" doc:"The egress probe."`
+	Canary    Canary    `yaml:"canary" doc:"The scan for leaked secrets."`
+	Compare   Compare   `yaml:"compare" doc:"Comparison of two runs."`
+
+	loaded *loader
+}
+
+// File is the path of the configuration file that was read, or "".
+func (c *Config) File() string { return c.loaded.file }
+
+// IsSet reports whether the user gave a value for a key, or for any key below it.
+func (c *Config) IsSet(key string) bool { return c.loaded.given(key) != nil }

@@ -1,0 +1,76 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Entry is one key with its value as text. A secret's value is redacted.
+type Entry struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Type   string `json:"type"`
+	Origin string `json:"origin"` // "default", "unset", FILE:LINE, $VARIABLE or a flag
+}
+
+// Explain lists every key, in the model's order.
+func (c *Config) Explain() []Entry {
+	names := slices.Sorted(maps.Keys(c.loaded.settings))
+	var hidden []string // a reference can copy a secret's variable into any value
+	for _, secret := range c.Secrets() {
+		hidden = append(hidden, secret.Reveal(), redacted)
+	}
+	hide := strings.NewReplacer(hidden...)
+	var entries []Entry
+	for _, k := range model().all() {
+		if k.inMap() || k.fields != nil {
+			continue
+		}
+		before := len(entries)
+		for _, name := range names {
+			if s := c.loaded.settings[name]; s.value != nil && within(name, k.String()) {
+				entries = append(entries, Entry{name, hide.Replace(format(s.value)), s.key.typeName(), s.origin.String()})
+			}
+		}
+		switch {
+		case len(entries) > before:
+		case k.elem != nil:
+			entries = append(entries, Entry{k.String(), "", "map", "unset"})
+		case k.typ.Kind() == reflect.Bool:
+			entries = append(entries, Entry{k.String(), "false", k.typeName(), origin{}.String()})
+		default:
+			entries = append(entries, Entry{k.String(), "", k.typeName(), "unset"})
+		}
+	}
+	return entries
+}
+
+// Settings returns the keys that have a value, for a run's record. Secrets are redacted.
+func (c *Config) Settings() map[string]string {
+	settings := map[string]string{}
+	for _, entry := range c.Explain() {
+		if entry.Origin != "unset" {
+			settings[entry.Key] = entry.Value
+		}
+	}
+	return settings
+}
+
+func format(value any) string {
+	if date, ok := value.(time.Time); ok {
+		return date.Format(time.DateOnly)
+	}
+	v := reflect.Indirect(reflect.ValueOf(value))
+	if v.Kind() != reflect.Slice {
+		return fmt.Sprint(v.Interface())
+	}
+	var members []string
+	for _, member := range v.Seq2() {
+		members = append(members, format(member.Interface()))
+	}
+	return strings.Join(members, ",")
+}

@@ -1,0 +1,83 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"strings"
+
+	"tierloop/e2e"
+	"tierloop/internal/sut"
+)
+
+// MockURL is the satellite mock's address in e2e-net.
+const MockURL = "http://mock-suite-sat-service:8080"
+
+const mockTokenPath = "/oauth/token"
+
+// Addresses tell the SUT where its peers are. An empty one is left out.
+type Addresses struct {
+	FC, GCS, Satellite string
+}
+
+// Addresses returns the e2e-net addresses of what a scenario needs.
+func (c *Config) Addresses(adapter e2e.Adapter, needs e2e.Need) Addresses {
+	var a Addresses
+	if needs.Has(e2e.FlightController) {
+		a.FC = "udp://ardupilot-plane-sitl:14550"
+		if adapter == e2e.INav {
+			a.FC = "tcp://inav-sitl:5760"
+		}
+	}
+	if needs.Has(e2e.GroundStation) {
+		a.GCS = "udp://mavproxy-listener:14551"
+	}
+	if needs.Has(e2e.Satellite) {
+		a.Satellite = cmp.Or(c.Satellite.URL, MockURL)
+	}
+	return a
+}
+
+// Launch says how to run the SUT in a cell. Its Env holds secrets in the clear,
+// so it must not be logged.
+func (c *Config) Launch(cell Cell, peers Addresses) sut.Launch {
+	s := c.SUT.For(cell)
+	env := c.contractEnv(cell, peers)
+	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
+	maps.Copy(env, s.Env)
+	for name, secret := range s.Secrets {
+		env[name] = secret.Reveal()
+	}
+	return sut.Launch{Image: s.Image, Command: s.Command, Unit: s.Unit, Env: env, StopGrace: s.StopGrace, EvidencePaths: s.EvidencePaths}
+}
+
+// contractEnv has every variable that the harness gives a SUT; "" where it does not apply.
+func (c *Config) contractEnv(cell Cell, peers Addresses) map[string]string {
+	var auth Auth
+	if peers.Satellite != "" {
+		auth = c.Satellite.Auth
+	}
+	if auth.Type == AuthOAuth2 {
+		auth.TokenURL = cmp.Or(auth.TokenURL, peers.Satellite+mockTokenPath)
+	}
+	return map[string]string{
+		"FC_ADAPTER":                       string(cell.Adapter),
+		"VIO_STRATEGY":                     cell.Strategy,
+		"BUILD_KIND":                       cell.BuildKind,
+		"RUN_ID":                           c.Run.ID,
+		"FC_ADDRESS":                       peers.FC,
+		"GCS_ADDRESS":                      peers.GCS,
+		"SATELLITE_PROVIDER_URL":           peers.Satellite,
+		"SATELLITE_PROVIDER_AUTH":          auth.Type,
+		"SATELLITE_PROVIDER_API_KEY":       auth.APIKey.Reveal(),
+		"SATELLITE_PROVIDER_CLIENT_ID":     auth.ClientID,
+		"SATELLITE_PROVIDER_CLIENT_SECRET": auth.ClientSecret.Reveal(),
+		"SATELLITE_PROVIDER_TOKEN_URL":     auth.TokenURL,
+		"SATELLITE_PROVIDER_SCOPES":        strings.Join(auth.Scopes, " "),
+		"FDR_DIR":                          c.SUT.Paths.FDR,
+		"TILE_CACHE_DIR":                   c.SUT.Paths.TileCache,
+		"FRAME_DIR":                        path.Join(c.SUT.Paths.Frames, "live"),
+		"MAVLINK_SIGNING_PASSKEY_FILE":     c.SUT.Paths.Passkey,
+		"PLACEHOLDER_DEFECTS":              strings.Join(c.SUT.Defects, ","),
+	}
+}

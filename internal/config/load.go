@@ -1,0 +1,134 @@
+package config
+
+import (
+	"crypto/rand"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Source is what Load reads.
+type Source struct {
+	// File is the configuration file. Default: $TIERLOOP_CONFIG, else
+	// tierloop.yaml in the working folder if it is there.
+	File    string
+	Environ []string // as from os.Environ
+	Set     []string // KEY=VALUE, as after --set
+
+	flags []assignment
+}
+
+// setting is a value as a door gave it, and then as it was understood.
+type setting struct {
+	key    *key
+	path   []string
+	node   *yaml.Node
+	origin origin
+
+	value     any // nil until understood, and when that failed
+	visited   bool
+	resolving bool
+}
+
+func (s *setting) name() string { return strings.Join(s.path, ".") }
+
+type loader struct {
+	file     string
+	env      map[string]string
+	used     map[string]bool // variables that a value refers to
+	settings map[string]*setting
+	sections map[string]origin // where each was opened, for keys that are missing from it
+	nodes    int               // read so far, since aliases can multiply them
+	problems problems
+	warnings problems
+}
+
+// Load makes the run environment. The error lists every problem and has the
+// exit code for bad usage. Even then the Config is not nil: it holds what could
+// be understood, so that Check can add what the scenarios miss to the same list.
+func Load(source Source) (*Config, error) {
+	l := &loader{env: map[string]string{}, used: map[string]bool{}, settings: map[string]*setting{}, sections: map[string]origin{}}
+	for _, entry := range source.Environ {
+		name, value, _ := strings.Cut(entry, "=")
+		l.env[name] = value
+	}
+	l.readDefaults()
+	defaults := maps.Clone(l.settings)
+	l.readFile(source.File)
+	unknown := l.readEnv()
+	l.readFlags(source)
+
+	c := &Config{loaded: l}
+	for _, name := range slices.Sorted(maps.Keys(l.settings)) {
+		s := l.settings[name]
+		if l.understand(s); s.value == nil && defaults[name] != nil {
+			s = defaults[name]
+			l.understand(s)
+		}
+		if s.value != nil {
+			model().store(reflect.ValueOf(c).Elem(), s.path, reflect.ValueOf(s.value))
+		}
+	}
+	l.reportVariables(unknown)
+	c.validate()
+	return c, l.problems.err()
+}
+
+func (l *loader) readDefaults() {
+	now := time.Now().UTC()
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir() // a container without a home
+	}
+	computed := map[string]string{
+		"run.id":             now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]),
+		"run.reference_date": now.Format(time.DateOnly),
+		"run.cache_dir":      filepath.Join(cache, "tierloop"),
+	}
+	for _, k := range model().all() {
+		if text := k.tag.Get("default") + computed[k.String()]; text != "" && !k.inMap() {
+			l.read(k, k.path, scalar(text), origin{})
+		}
+	}
+}
+
+// given returns the user's first setting at or below a key, or nil.
+func (l *loader) given(section string) *setting {
+	var first *setting
+	for name, s := range l.settings {
+		if s.origin.door != byDefault && within(name, section) && (first == nil || name < first.name()) {
+			first = s
+		}
+	}
+	return first
+}
+
+// where returns the best place to point at for a key, which may be missing.
+func (l *loader) where(name string) origin {
+	for name != "" {
+		if s := l.settings[name]; s != nil && s.origin.door != byDefault {
+			return s.origin
+		}
+		if at, ok := l.sections[name]; ok {
+			return at
+		}
+		if s := l.given(name); s != nil {
+			return s.origin
+		}
+		name = name[:max(strings.LastIndex(name, "."), 0)]
+		if name == "run" {
+			break // its keys have nothing to do with each other
+		}
+	}
+	return origin{}
+}
+
+func scalar(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+}

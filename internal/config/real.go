@@ -1,0 +1,44 @@
+package config
+
+import "tierloop/e2e"
+
+// OwnSUT reports whether the run tests a SUT of the user's, not the placeholder.
+func (c *Config) OwnSUT() bool {
+	return !c.SUT.Placeholder && (c.Run.Tier == 2 || c.SUT.hasImage())
+}
+
+func (s SUT) hasImage() bool {
+	for _, override := range s.Cells {
+		if override.Image != "" {
+			return true
+		}
+	}
+	return s.Image != "" || s.Build.Context != ""
+}
+
+// Firmware returns the binding of an adapter's flight controller.
+func (c *Config) Firmware(adapter e2e.Adapter) Firmware {
+	if adapter == e2e.INav {
+		return c.FC.INav
+	}
+	return c.FC.ArduPilot
+}
+
+// RealFC reports whether an adapter runs real firmware, not the stand-in.
+func (c *Config) RealFC(adapter e2e.Adapter) bool {
+	return c.real(c.Run.FC, c.Firmware(adapter).Image != "")
+}
+
+// RealData reports whether scenarios get the user's flight, not the synthetic one.
+func (c *Config) RealData() bool { return c.real(c.Run.Data, c.Data.Dir != "") }
+
+// RealTileCache reports whether the SUT gets the user's tile cache, not a synthetic one.
+func (c *Config) RealTileCache() bool { return c.real(c.Run.Data, c.TileCache.Dir != "") }
+
+// real never falls back: with a SUT of the user's, only an explicit choice gets less.
+func (c *Config) real(choice string, bound bool) bool {
+	if choice != "" {
+		return choice == "real"
+	}
+	return bound || c.OwnSUT() || c.Run.RequireReal
+}

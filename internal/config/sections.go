@@ -1,0 +1,71 @@
+package config
+
+import "time"
+
+// Stack adjusts the Docker stack.
+type Stack struct {
+	ComposeFiles []string      `yaml:"compose_files" is:"file" flag:"file,f" doc:"Compose files laid over the built-in one, for devices, GPUs and further services."`
+	Profiles     []string      `yaml:"profiles" doc:"Compose profiles to enable."`
+	ReadyTimeout time.Duration `yaml:"ready_timeout" default:"60s" min:"1ms" doc:"Time for a simulator or service to become ready."`
+	LogLimit     Size          `yaml:"log_limit" default:"64MiB" min:"1" doc:"Most that is kept of each container's log."`
+	FDRCap       Size          `yaml:"fdr_cap" default:"64GiB" min:"1" doc:"Size of the FDR volume."`
+}
+
+// FC binds the flight controllers.
+type FC struct {
+	ArduPilot Firmware `yaml:"ardupilot" doc:"ArduPlane SITL."`
+	INav      Firmware `yaml:"inav" doc:"iNav SITL."`
+}
+
+// Firmware is a simulator image of the user's own.
+type Firmware struct {
+	Image  string `yaml:"image" doc:"Your own simulator image. Default: the one made by tierloop sitl add."`
+	Binary string `yaml:"binary" is:"remote" doc:"Path of the firmware in that image."`
+}
+
+// Data binds the user's recorded input.
+type Data struct {
+	Dir             string `yaml:"dir" is:"dir" doc:"Folder with the flight (video and data_imu.csv), the stills and coordinates.csv."`
+	ExpectedResults string `yaml:"expected_results" is:"dir" doc:"Folder of expected results. Default: expected_results in data.dir."`
+}
+
+// TileCache binds the user's tiles.
+type TileCache struct {
+	Dir string `yaml:"dir" is:"dir" doc:"A prebuilt tile cache: tiles/, manifest.csv and descriptors.index."`
+}
+
+// Passkey binds the MAVLink signing key.
+type Passkey struct {
+	File string `yaml:"file" is:"file" doc:"File with 64 hex digits or 32 raw bytes. Default: the TEST ONLY passkey."`
+}
+
+// Chamber declares that the bench stands in a thermal chamber.
+type Chamber struct {
+	Name     string   `yaml:"name" doc:"Name of the chamber that the bench stands in."`
+	AmbientC *float64 `yaml:"ambient_c" min:"-100" max:"200" doc:"Temperature that it is set to, in degrees Celsius."`
+}
+
+// Limits maps a scenario id and a measurement's name to its limit.
+type Limits map[string]map[string]Limit
+
+// Limit replaces the ends that it gives of a measurement's limit.
+type Limit struct {
+	Min *float64 `yaml:"min" json:"min,omitempty" doc:"Lowest value that passes."`
+	Max *float64 `yaml:"max" json:"max,omitempty" doc:"Highest value that passes."`
+}
+
+// Egress adjusts the egress probe.
+type Egress struct {
+	Targets []string `yaml:"targets" is:"address" doc:"Further HOST:PORT targets that the SUT must not reach."`
+}
+
+// Canary adjusts the scan for leaked secrets.
+type Canary struct {
+	Env   map[string]string   `yaml:"env" keys:"variable" oneof:"token uuid ipv4 ipv6 jws private_key" doc:"Variables of the SUT's that get a fresh canary of this form in each run."`
+	Allow map[string][]string `yaml:"allow" keys:"class" oneof:"sut_log fdr tlog link sat_audit service_log attachment report" doc:"Sinks in which a class of value may appear."`
+}
+
+// Compare adjusts tierloop compare.
+type Compare struct {
+	Volatile []string `yaml:"volatile" doc:"Further field names that may differ between two runs."`
+}

@@ -1,0 +1,110 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"tierloop/e2e"
+)
+
+// SUT is the contract of the system under test.
+type SUT struct {
+	Image         string              `yaml:"image" doc:"Image to run on Tier-1."`
+	Build         Build               `yaml:"build" doc:"Build the image instead."`
+	Command       []string            `yaml:"command" is:"command" doc:"Replaces the image's command."`
+	Env           map[string]string   `yaml:"env" keys:"variable" doc:"Further environment variables."`
+	Secrets       map[string]Secret   `yaml:"secrets" keys:"variable" doc:"Environment variables that hold secrets. The evidence is scanned for each."`
+	Unit          string              `yaml:"unit" default:"gps-denied-onboard.service" doc:"The systemd unit on Tier-2."`
+	Placeholder   bool                `yaml:"placeholder" doc:"The image or unit runs tierloop's placeholder, and results are labelled so."`
+	Defects       []string            `yaml:"defects" doc:"Defects to switch on in the placeholder."`
+	Paths         Paths               `yaml:"paths" doc:"Where the SUT expects its files."`
+	Ready         Ready               `yaml:"ready" doc:"How the SUT is known to be ready."`
+	StopGrace     time.Duration       `yaml:"stop_grace" default:"10s" min:"0s" doc:"Time between SIGTERM and SIGKILL."`
+	FDR           FDR                 `yaml:"fdr" doc:"Names in the flight data recorder's records."`
+	EvidencePaths []string            `yaml:"evidence_paths" is:"remote" doc:"Files and folders of the SUT's to collect after each scenario."`
+	Cells         map[string]Override `yaml:"cells" keys:"cell" doc:"Differences by matrix cell. A key is an adapter, a strategy, a build kind, or several joined with /."`
+}
+
+// Build is a Docker build context.
+type Build struct {
+	Context    string `yaml:"context" is:"dir" doc:"Folder to build."`
+	Dockerfile string `yaml:"dockerfile" doc:"Path of the Dockerfile in that folder. Default: Dockerfile."`
+}
+
+// Paths are places in the SUT's file system.
+type Paths struct {
+	FDR       string `yaml:"fdr" is:"remote" default:"/var/azaion/fdr" doc:"Folder that it writes its FDR to."`
+	TileCache string `yaml:"tile_cache" is:"remote" default:"/var/azaion/tile-cache" doc:"The tile cache, read-only."`
+	Frames    string `yaml:"frames" is:"remote" default:"/var/azaion/frames" doc:"Read-only folder in whose live/ the frames appear."`
+	Passkey   string `yaml:"passkey" is:"remote" default:"/run/secrets/mavlink_passkey" doc:"The MAVLink passkey file."`
+}
+
+// The values of Ready.Type.
+const (
+	ReadyRunning     = "running"
+	ReadyFDR         = "fdr"
+	ReadyLog         = "log"
+	ReadyTCP         = "tcp"
+	ReadyHealthcheck = "healthcheck"
+)
+
+// Ready is a union: Type says which of Kind, Pattern and Port applies.
+type Ready struct {
+	Type    string        `yaml:"type" default:"running" oneof:"running fdr log tcp healthcheck" doc:"It has started, has written an FDR record, has logged a line, accepts a connection, or passes its image's health check."`
+	Kind    string        `yaml:"kind" for:"fdr" doc:"Kind of the record. Default: any."`
+	Pattern string        `yaml:"pattern" for:"log" required:"true" is:"regexp" doc:"Regular expression that the line matches."`
+	Port    int           `yaml:"port" for:"tcp" required:"true" min:"1" max:"65535" doc:"Port that it listens on."`
+	Timeout time.Duration `yaml:"timeout" default:"60s" min:"1ms" doc:"Time that it may take."`
+}
+
+// FDR names the kinds of record that scenarios look for.
+type FDR struct {
+	Estimate      string `yaml:"estimate" default:"outbound_estimate" doc:"Kind of a position estimate."`
+	Header        string `yaml:"header" default:"flight_header" doc:"Kind of a flight's first record."`
+	Footer        string `yaml:"footer" default:"flight_footer" doc:"Kind of a flight's last record."`
+	Rollover      string `yaml:"rollover" default:"segment_rollover" doc:"Kind written when a segment is dropped."`
+	TileRejected  string `yaml:"tile_rejected" default:"tile-load-rejected" doc:"Kind written when a tile is refused."`
+	SpoofRejected string `yaml:"spoof_rejected" default:"spoof-rejected" doc:"Kind written when a spoofed fix is refused."`
+	StrategyField string `yaml:"strategy_field" doc:"Payload field that shows the active VIO strategy. Without it, run.json calls each cell unconfirmed."`
+}
+
+// Override is what a matrix cell can change.
+type Override struct {
+	Image string            `yaml:"image" doc:"Image for these cells."`
+	Unit  string            `yaml:"unit" doc:"Unit for these cells."`
+	Env   map[string]string `yaml:"env" keys:"variable" doc:"Variables added for these cells."`
+}
+
+// Cell is one combination of the matrix.
+type Cell struct {
+	Adapter   e2e.Adapter
+	Strategy  string
+	BuildKind string
+}
+
+// For returns the contract with the overrides that match a cell applied. A key
+// with more parts wins over one with fewer.
+func (s SUT) For(cell Cell) SUT {
+	env := map[string]string{}
+	maps.Copy(env, s.Env)
+	for _, name := range s.matching(cell) {
+		override := s.Cells[name]
+		s.Image, s.Unit = cmp.Or(override.Image, s.Image), cmp.Or(override.Unit, s.Unit)
+		maps.Copy(env, override.Env)
+	}
+	s.Env, s.Cells = env, nil
+	return s
+}
+
+// matching lists the keys of Cells that apply to a cell, the least specific first.
+func (s SUT) matching(cell Cell) []string {
+	values := []string{string(cell.Adapter), cell.Strategy, cell.BuildKind}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Cells)), func(name string) bool {
+		return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return !slices.Contains(values, part) })
+	})
+	slices.SortStableFunc(names, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+	return names
+}

@@ -1,0 +1,148 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// validate adds the problems that no value has by itself.
+func (c *Config) validate() {
+	l := c.loaded
+	for _, k := range model().all() {
+		if k.fields != nil && k.child("type") != nil {
+			l.validateUnion(k)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.settings)) {
+		if c.Run.Data != "synthetic" || !within(name, "data") && !within(name, "tile_cache") {
+			l.validatePaths(l.settings[name])
+		}
+	}
+	c.validateSUT()
+	for _, capability := range capabilities {
+		for _, name := range capability.required {
+			if name = capability.section + "." + name; c.IsSet(capability.section) && !capability.partial {
+				c.require(name, "missing: the other keys of %s need it", capability.section)
+			}
+		}
+	}
+	if c.Satellite.URL != "" {
+		c.require("satellite.auth.type", "missing: with satellite.url, say which of %s", keyAt("satellite.auth.type").wanted())
+		if c.Satellite.Auth.Type == AuthOAuth2 {
+			c.require("satellite.auth.token_url", "missing: only the mock's is known")
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.Limits)) {
+		for _, name := range slices.Sorted(maps.Keys(c.Limits[id])) {
+			if limit := c.Limits[id][name]; limit.Min != nil && limit.Max != nil && *limit.Min > *limit.Max {
+				c.refuse("limits."+id+"."+name, "min %g is above max %g", *limit.Min, *limit.Max)
+			}
+		}
+	}
+	if c.Run.Full && c.Run.Duration != 0 {
+		c.refuse("run.duration", "--duration and --full both set the length: give one")
+	}
+	if c.Run.RequireReal && c.Run.FC == "stand-in" {
+		c.refuse("run.fc", "--require-real refuses stand-in flight controllers")
+	}
+	if c.Run.RequireReal && c.Run.Data == "synthetic" {
+		c.refuse("run.data", "--require-real refuses synthetic data")
+	}
+}
+
+func (c *Config) refuse(name, format string, args ...any) {
+	c.loaded.problems.add(c.loaded.where(name), name, format, args...)
+}
+
+// require refuses a missing key, unless a mistyped neighbour may be that very key.
+func (c *Config) require(name, format string, args ...any) {
+	if !c.IsSet(name) && !c.loaded.accountedFor(name) {
+		c.refuse(name, format, args...)
+	}
+}
+
+// accountedFor reports whether a listed problem is about this key, or suggests it.
+func (l *loader) accountedFor(name string) bool {
+	return slices.ContainsFunc(l.problems, func(p problem) bool {
+		return p.key == "" && p.origin.door == byFile || within(p.key, name) || within(name, p.key) || p.meant != "" && within(name, p.meant)
+	})
+}
+
+// validateUnion checks a section whose type key says which of the others apply.
+func (l *loader) validateUnion(section *key) {
+	typeKey := section.child("type").String()
+	chosen := l.settings[typeKey]
+	if chosen.value == nil || l.accountedFor(typeKey) {
+		return
+	}
+	for _, field := range section.fields {
+		name, owner := field.String(), field.tag.Get("for")
+		switch given := l.given(name); {
+		case owner == "":
+		case owner == chosen.value:
+			if given == nil && field.tag.Get("required") != "" && !l.accountedFor(name) {
+				l.problems.add(chosen.origin, name, "missing: type %s needs it", owner)
+			}
+		case given == nil:
+		case chosen.origin.door == byDefault:
+			l.problems.add(l.where(typeKey), typeKey, "missing: it is never inferred, so write type: %s", owner)
+		case given.origin.door < chosen.origin.door:
+			// A flag or a variable chose another type than the file's, whose keys go with it.
+			given.value = nil
+		default:
+			l.problems.add(given.origin, name, "belongs to type %s, but the type is %s", owner, chosen.value)
+		}
+	}
+}
+
+func (l *loader) validatePaths(s *setting) {
+	form := s.key.tag.Get("is")
+	paths, _ := s.value.([]string)
+	if path, ok := s.value.(string); ok {
+		paths = []string{path}
+	}
+	for _, path := range paths {
+		if form != "file" && form != "dir" {
+			return
+		}
+		switch info, err := os.Stat(path); {
+		case err != nil:
+			l.problems.add(s.origin, s.name(), "%s: %v", printable(path), errors.Unwrap(err))
+		case info.IsDir() && form == "file":
+			l.problems.add(s.origin, s.name(), "%s is a folder, want a file", printable(path))
+		case !info.IsDir() && form == "dir":
+			l.problems.add(s.origin, s.name(), "%s is a file, want a folder", printable(path))
+		}
+	}
+}
+
+func (c *Config) validateSUT() {
+	s := c.SUT
+	if s.Image != "" && s.Build.Context != "" {
+		c.refuse("sut.image", "sut.build.context is set too: give one")
+	}
+	if s.Build.Dockerfile != "" {
+		c.require("sut.build.context", "missing: sut.build.dockerfile needs it")
+	}
+	if len(s.Defects) > 0 && c.OwnSUT() {
+		c.refuse("sut.defects", "only the placeholder has defects to switch on")
+	}
+	// A second value for one of these would make the report name a cell that did not run.
+	ours, owners := c.contractEnv(Cell{}, Addresses{}), map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.loaded.settings)) {
+		path := c.loaded.settings[name].path
+		variable := path[len(path)-1]
+		if c.loaded.settings[name].key.tag.Get("keys") != "variable" {
+			continue
+		}
+		if _, reserved := ours[variable]; reserved {
+			c.refuse(name, "tierloop sets this variable itself, from other keys")
+		} else if first := owners[variable]; first != "" && !(strings.Contains(name, ".env.") && within(first, "sut.cells")) {
+			c.refuse(name, "%s sets the same variable", first)
+		}
+		owners[variable] = name
+	}
+}
