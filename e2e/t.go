@@ -1,4 +1,206 @@
 package e2e
 
-// T is a running scenario.
-type T struct{}
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"tierloop/internal/results"
+	"tierloop/internal/session"
+	"tierloop/internal/wire"
+)
+
+// Env is what a scenario knows about its run: the matrix cell, the addresses
+// of what it needs, the passkey and the names in the SUT's FDR.
+type Env = session.Env
+
+// T is a running scenario. Its methods may be called from any goroutine.
+// Those that cannot do their job end the scenario with ERROR, so a scenario
+// has no errors of the harness to handle.
+type T struct {
+	scenario Scenario
+	brief    session.Brief
+	began    time.Time
+	peer     *wire.Peer
+	random   *rand.Rand
+
+	mu       sync.Mutex
+	ctx      context.Context
+	cancel   context.CancelFunc
+	stopped  bool // by Fatalf or Abortf; what follows is only their echo
+	failures int
+	cleanups []func()
+}
+
+// Execute runs the scenario for the coordinator at the other end of conn.
+// The runner calls it, in a process of the scenario's own.
+func (s Scenario) Execute(ctx context.Context, conn io.ReadWriteCloser) error {
+	peer := wire.Connect(conn, nil)
+	defer peer.Close()
+	brief, err := session.Begin.Do(ctx, peer, wire.None{})
+	if err != nil {
+		return err
+	}
+	id := fnv.New64a()
+	_, _ = io.WriteString(id, s.ID)
+	t := &T{scenario: s, brief: brief, began: time.Now(), peer: peer, random: rand.New(rand.NewPCG(brief.Seed, id.Sum64()))}
+
+	t.run(ctx, func() { s.Run(t) })
+	for len(t.cleanups) > 0 {
+		last := len(t.cleanups) - 1
+		cleanup := t.cleanups[last]
+		t.cleanups = slices.Delete(t.cleanups, last, last+1)
+		t.run(context.WithoutCancel(ctx), cleanup)
+	}
+	_, err = session.Report.Do(context.Background(), peer, session.Event{Done: true})
+	return err
+}
+
+// run gives f a context and a goroutine, which Fatalf may end.
+func (t *T) run(ctx context.Context, f func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	t.mu.Lock()
+	t.ctx, t.cancel = ctx, cancel
+	t.mu.Unlock()
+
+	var wg sync.WaitGroup
+	wg.Go(f) // a panic ends the process before Wait returns
+	wg.Wait()
+	cancel()
+}
+
+// Context ends when the scenario does: when it returns or is stopped, when
+// its budget is spent, or when the SUT dies. Each cleanup gets a new one.
+func (t *T) Context() context.Context {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ctx
+}
+
+// Env describes the run.
+func (t *T) Env() Env { return t.brief.Env }
+
+// Adapter is the cell's kind of flight controller.
+func (t *T) Adapter() Adapter { return Adapter(t.brief.Adapter) }
+
+// Length is how long to replay or watch: the scenario's quick length, its
+// specified one under --full, or --duration.
+func (t *T) Length() time.Duration { return t.brief.Length }
+
+// Shortened reports whether Length is less than specified. The row says so.
+func (t *T) Shortened() bool { return t.Length() < t.scenario.Length.Full }
+
+// Rand is seeded by the run's seed and the scenario's id. Unlike T, it is for
+// one goroutine at a time.
+func (t *T) Rand() *rand.Rand { return t.random }
+
+// Cleanup runs f after the scenario, however that ends, last added first.
+func (t *T) Cleanup(f func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.cleanups = append(t.cleanups, f)
+}
+
+// Logf adds a line to the row's scenario.log, as does anything printed.
+func (t *T) Logf(format string, args ...any) {
+	fmt.Printf("%8.3f  %s\n", time.Since(t.began).Seconds(), fmt.Sprintf(format, args...))
+}
+
+// Notef adds to the row's message without changing its result.
+func (t *T) Notef(format string, args ...any) {
+	t.report(session.Event{Note: fmt.Sprintf(format, args...)})
+}
+
+// Failf fails the scenario, which goes on.
+func (t *T) Failf(format string, args ...any) {
+	t.report(session.Event{Failure: t.logged("FAIL", format, args)})
+}
+
+// Fatalf fails the scenario and ends it, and the calling goroutine.
+func (t *T) Fatalf(format string, args ...any) {
+	t.stop(session.Event{Failure: t.logged("FAIL", format, args)})
+}
+
+// Abortf ends the scenario with ERROR: the SUT could not be judged.
+func (t *T) Abortf(format string, args ...any) {
+	t.stop(session.Event{Error: t.logged("ERROR", format, args)})
+}
+
+// Must is Abortf for an error, if there is one.
+func (t *T) Must(err error) {
+	if err != nil {
+		t.Abortf("%v", err)
+	}
+}
+
+func (t *T) logged(result, format string, args []any) string {
+	message := fmt.Sprintf(format, args...)
+	if message == "" {
+		message = "no reason given"
+	}
+	t.Logf("%s: %s", result, message)
+	return message
+}
+
+func (t *T) stop(event session.Event) {
+	t.report(event)
+	t.mu.Lock()
+	t.stopped = true
+	t.cancel()
+	t.mu.Unlock()
+	runtime.Goexit()
+}
+
+func (t *T) report(event session.Event) {
+	t.mu.Lock()
+	echo := t.stopped && event.Step == nil && event.Plot == nil
+	if event.Failure != "" || event.Error != "" || event.Measurement != nil && event.Measurement.Value != nil && !event.Measurement.OK() {
+		t.failures++
+	}
+	t.mu.Unlock()
+	if echo {
+		return
+	}
+	if _, err := session.Report.Do(context.Background(), t.peer, event); err != nil {
+		panic(fmt.Errorf("report to the coordinator: %w", err)) // a result must not go missing quietly
+	}
+}
+
+// Step runs f as a named part of the scenario, which the report times.
+func (t *T) Step(name string, f func()) {
+	failures := func() int {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return t.failures
+	}
+	t.Logf("step: %s", name)
+	// It counts as failed until it has ended, so a hang shows where it was.
+	step, before, returned := results.Step{Name: name, StartedAt: time.Now(), Failed: true}, failures(), false
+	t.report(session.Event{Step: &step})
+	defer func() {
+		step.DurationMS, step.Failed = time.Since(step.StartedAt).Milliseconds(), !returned || failures() > before
+		t.report(session.Event{Step: &step})
+	}()
+	f()
+	returned = true
+}
+
+// need stops a scenario that uses what it did not declare.
+func (t *T) need(n Need) {
+	if !t.scenario.Needs.Has(n) {
+		t.Abortf("the scenario uses %v without declaring it: add it to Needs", n.Names())
+	}
+}
+
+// ask makes a call to the coordinator.
+func ask[Request, Answer any](t *T, call wire.Call[Request, Answer], request Request) Answer {
+	answer, err := call.Do(t.Context(), t.peer, request)
+	t.Must(err)
+	return answer
+}

@@ -128,19 +128,7 @@ func (c *Client) upload(ctx context.Context, to area, files map[string]Content) 
 		if err != nil || len(missing) == 0 {
 			return err
 		}
-		conn, err := streamPut.Open(ctx, p, to)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		if err := send(conn, missing, files); err != nil {
-			return err
-		}
-		if err := conn.CloseWrite(); err != nil {
-			return err
-		}
-		_, err = io.Copy(io.Discard, conn)
-		return err
+		return streamPut.Send(ctx, p, to, func(w io.Writer) error { return send(w, missing, files) })
 	})
 }
 

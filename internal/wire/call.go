@@ -71,6 +71,23 @@ func (s Stream[Request]) Open(ctx context.Context, p *Peer, request Request) (*C
 	return conn, nil
 }
 
+// Send opens the stream, lets write fill it, and waits for the handler's verdict.
+func (s Stream[Request]) Send(ctx context.Context, p *Peer, request Request, write func(io.Writer) error) error {
+	conn, err := s.Open(ctx, p, request)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := write(conn); err != nil {
+		return err
+	}
+	if err := conn.CloseWrite(); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, conn)
+	return err
+}
+
 // Handle answers the call with f.
 func (c Call[Request, Answer]) Handle(m *Mux, f func(context.Context, Request) (Answer, error)) {
 	Stream[Request](c).Handle(m, func(ctx context.Context, request Request, rw io.ReadWriter) error {

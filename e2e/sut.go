@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"io"
+	"io/fs"
+
+	"tierloop/internal/session"
+	"tierloop/internal/site"
+	"tierloop/internal/sut"
+	"tierloop/internal/wire"
+)
+
+// Health is the state of the SUT's latest start.
+type Health = sut.Health
+
+// Sample is one reading of the SUT's memory and CPU and, on a bench, of the
+// board's temperatures. A nil field was not measured.
+type Sample = sut.Sample
+
+// Device is the SUT as a process: a container, or a systemd unit on a bench.
+// It is running and ready when a scenario starts. If it ends without being
+// asked to, the scenario fails and is stopped.
+type Device struct{ t *T }
+
+// SUT returns the SUT's lifecycle and its recorder.
+func (t *T) SUT() Device {
+	t.need(SUT)
+	return Device{t}
+}
+
+// Start starts a stopped SUT, with the FDR as it left it, and waits until it is ready.
+func (d Device) Start() { ask(d.t, session.Control, session.Start) }
+
+// Launch is Start without the wait, for timing a start.
+func (d Device) Launch() { ask(d.t, session.Control, session.Launch) }
+
+// Stop sends SIGTERM, and SIGKILL after the stop grace.
+func (d Device) Stop() { ask(d.t, session.Control, session.Stop) }
+
+// Kill ends the SUT at once, as a power cut would.
+func (d Device) Kill() { ask(d.t, session.Control, session.Kill) }
+
+// Restart is Stop and then Start.
+func (d Device) Restart() {
+	d.Stop()
+	d.Start()
+}
+
+// ExpectExit lets the running SUT end by itself, once, without that failing
+// the scenario. Called on a stopped SUT, it applies to the next start.
+func (d Device) ExpectExit() { ask(d.t, session.Control, session.ExpectExit) }
+
+// Health says whether the SUT is running, and how it ended if not.
+func (d Device) Health() Health { return ask(d.t, session.Health, wire.None{}) }
+
+// Samples returns this scenario's readings so far, about one a second.
+func (d Device) Samples() []Sample { return ask(d.t, session.Samples, wire.None{}) }
+
+// FDR returns the recorder's files as they are now, for package fdr to read.
+func (d Device) FDR() fs.FS {
+	return site.FS(ask(d.t, session.ListFDR, wire.None{}), func(name string) (io.ReadCloser, error) {
+		return session.ReadFDR.Open(d.t.Context(), d.t.peer, name)
+	})
+}

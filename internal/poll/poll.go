@@ -1,0 +1,28 @@
+// Package poll owns waiting for a condition that sends no event.
+package poll
+
+import (
+	"context"
+	"time"
+)
+
+// Until calls check, at once and then less and less often, until it returns
+// nil or ctx ends. It then returns the last real error: one that the end of
+// ctx did not cause, if there was any.
+func Until(ctx context.Context, check func(context.Context) error) error {
+	var last error
+	for pause := 2 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-time.After(pause):
+		}
+	}
+}
