@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -110,6 +111,14 @@ func (m Measurement) String() string {
 		text += ", want " + limit
 	}
 	return text
+}
+
+// LimitNote says, if so, that the configuration replaced the limit.
+func (m Measurement) LimitNote() string {
+	if m.Default == nil {
+		return ""
+	}
+	return "limit set by the configuration; the scenario's own is " + cmp.Or(m.Default.String(), "none")
 }
 
 // Failures describes each measurement that is not OK.

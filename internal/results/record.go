@@ -2,7 +2,10 @@ package results
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"tierloop/internal/exit"
 )
@@ -83,9 +86,10 @@ func (r *Record) Verdict() (exit.Code, string) {
 
 // Flake is a scenario whose repeats in one cell did not all agree.
 type Flake struct {
-	ID string
+	ID string `json:"test_id"`
 	Cell
-	Passed, Runs int
+	Passed int `json:"passed"`
+	Runs   int `json:"runs"`
 }
 
 // Flaky lists, in plan order, the scenarios that both passed and failed. An
@@ -109,4 +113,44 @@ func (r *Record) Flaky() []Flake {
 		}
 	}
 	return slices.DeleteFunc(all, func(f Flake) bool { return f.Passed == 0 || f.Passed == f.Runs })
+}
+
+// Caveat limits what a run's passes mean.
+type Caveat struct{ Kind, Text string }
+
+// Caveats lists what a reader must know before trusting the run's passes.
+func (r *Record) Caveats() []Caveat {
+	var caveats []Caveat
+	if names := r.StandIns(); len(names) > 0 {
+		meaning := "rows that used them do not verify the real system"
+		if slices.Contains(names, PlaceholderSUT) {
+			meaning = "this run tests the harness, not a real SUT"
+		}
+		caveats = append(caveats, Caveat{"stand-in", strings.Join(names, ", ") + "; " + meaning})
+	}
+	shortened, overridden := 0, 0
+	for i := range r.Rows {
+		if r.Rows[i].Shortened != nil {
+			shortened++
+		}
+		if slices.ContainsFunc(r.Rows[i].Measurements, func(m Measurement) bool { return m.Default != nil }) {
+			overridden++
+		}
+	}
+	if shortened > 0 {
+		caveats = append(caveats, Caveat{"shortened", fmt.Sprintf("%d of the rows ran for less than the specified length; --full runs all of it", shortened)})
+	}
+	if overridden > 0 {
+		caveats = append(caveats, Caveat{"limits", fmt.Sprintf("%d of the rows were judged by limits from the configuration", overridden)})
+	}
+	var unconfirmed []string
+	for _, cell := range slices.Sorted(maps.Keys(r.Run.CellsConfirmed)) {
+		if !r.Run.CellsConfirmed[cell] {
+			unconfirmed = append(unconfirmed, cell)
+		}
+	}
+	if len(unconfirmed) > 0 {
+		caveats = append(caveats, Caveat{"unconfirmed", "the SUT's FDR did not name the strategy that it ran in " + strings.Join(unconfirmed, ", ")})
+	}
+	return caveats
 }

@@ -54,6 +54,30 @@ type Run struct {
 	Shards []Run `json:"shards,omitempty"` // the runs that were merged into this one
 }
 
+// Faults lists what is wrong with the run itself, apart from its rows.
+func (r Run) Faults() []string {
+	var faults []string
+	switch r.State {
+	case Complete:
+	case Running:
+		faults = append(faults, "the run is incomplete: it is still going, or it was killed")
+	case Abandoned:
+		faults = append(faults, "the run is incomplete: tierloop was killed")
+	default:
+		faults = append(faults, "the run is incomplete: it was "+string(r.State))
+	}
+	faults = append(faults, r.Problems...)
+	if r.Scan != nil {
+		for _, finding := range r.Scan.Findings {
+			faults = append(faults, "secret found: "+finding)
+		}
+		if r.Scan.Outcome == ScanIncomplete {
+			faults = append(faults, "the folder may hold secrets: do not publish it")
+		}
+	}
+	return faults
+}
+
 // Shard is part Index (from 1) of Count. The zero value is a whole run.
 type Shard struct {
 	Index int `json:"index"`
