@@ -1,6 +1,7 @@
 package flight
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -46,3 +47,8 @@ func (id TileID) Centre() geo.Point {
 
 // Contains reports whether p is in the square.
 func (id TileID) Contains(p geo.Point) bool { return TileAt(p, id.Zoom) == id }
+
+// Compare orders squares by zoom, then X, then Y, as a manifest does.
+func (id TileID) Compare(other TileID) int {
+	return cmp.Or(id.Zoom-other.Zoom, id.X-other.X, id.Y-other.Y)
+}
