@@ -1,3 +1,5 @@
 package cli
 
-func (a *app) addConfigCommands() {}
+func (a *app) addConfigCommands() {
+	a.root.AddCommand(scanCommand())
+}

@@ -7,13 +7,12 @@ import (
 	"strings"
 
 	"tierloop/e2e"
+	"tierloop/e2e/sat"
 	"tierloop/internal/sut"
 )
 
 // MockURL is the satellite mock's address in e2e-net.
 const MockURL = "http://mock-suite-sat-service:8080"
-
-const mockTokenPath = "/oauth/token"
 
 // Addresses tell the SUT where its peers are. An empty one is left out.
 type Addresses struct {
@@ -44,6 +43,13 @@ func (c *Config) Launch(cell Cell, peers Addresses) sut.Launch {
 	s := c.SUT.For(cell)
 	env := c.contractEnv(cell, peers)
 	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
+	if peers.Satellite != "" {
+		auth := c.Satellite.Auth.Credentials()
+		if auth.Type == sat.OAuth2 {
+			auth.TokenURL = cmp.Or(auth.TokenURL, peers.Satellite+sat.TokenPath)
+		}
+		maps.Copy(env, auth.Env())
+	}
 	maps.Copy(env, s.Env)
 	for name, secret := range s.Secrets {
 		env[name] = secret.Reveal()
@@ -51,33 +57,20 @@ func (c *Config) Launch(cell Cell, peers Addresses) sut.Launch {
 	return sut.Launch{Image: s.Image, Command: s.Command, Unit: s.Unit, Env: env, StopGrace: s.StopGrace, EvidencePaths: s.EvidencePaths}
 }
 
-// contractEnv has every variable that the harness gives a SUT; "" where it does not apply.
+// contractEnv has the variables that the harness gives a SUT, but for credentials; "" where one does not apply.
 func (c *Config) contractEnv(cell Cell, peers Addresses) map[string]string {
-	var auth Auth
-	if peers.Satellite != "" {
-		auth = c.Satellite.Auth
-	}
-	if auth.Type == AuthOAuth2 {
-		auth.TokenURL = cmp.Or(auth.TokenURL, peers.Satellite+mockTokenPath)
-	}
 	return map[string]string{
-		"FC_ADAPTER":                       string(cell.Adapter),
-		"VIO_STRATEGY":                     cell.Strategy,
-		"BUILD_KIND":                       cell.BuildKind,
-		"RUN_ID":                           c.Run.ID,
-		"FC_ADDRESS":                       peers.FC,
-		"GCS_ADDRESS":                      peers.GCS,
-		"SATELLITE_PROVIDER_URL":           peers.Satellite,
-		"SATELLITE_PROVIDER_AUTH":          auth.Type,
-		"SATELLITE_PROVIDER_API_KEY":       auth.APIKey.Reveal(),
-		"SATELLITE_PROVIDER_CLIENT_ID":     auth.ClientID,
-		"SATELLITE_PROVIDER_CLIENT_SECRET": auth.ClientSecret.Reveal(),
-		"SATELLITE_PROVIDER_TOKEN_URL":     auth.TokenURL,
-		"SATELLITE_PROVIDER_SCOPES":        strings.Join(auth.Scopes, " "),
-		"FDR_DIR":                          c.SUT.Paths.FDR,
-		"TILE_CACHE_DIR":                   c.SUT.Paths.TileCache,
-		"FRAME_DIR":                        path.Join(c.SUT.Paths.Frames, "live"),
-		"MAVLINK_SIGNING_PASSKEY_FILE":     c.SUT.Paths.Passkey,
-		"PLACEHOLDER_DEFECTS":              strings.Join(c.SUT.Defects, ","),
+		"FC_ADAPTER":                   string(cell.Adapter),
+		"VIO_STRATEGY":                 cell.Strategy,
+		"BUILD_KIND":                   cell.BuildKind,
+		"RUN_ID":                       c.Run.ID,
+		"FC_ADDRESS":                   peers.FC,
+		"GCS_ADDRESS":                  peers.GCS,
+		sat.EnvURL:                     peers.Satellite,
+		"FDR_DIR":                      c.SUT.Paths.FDR,
+		"TILE_CACHE_DIR":               c.SUT.Paths.TileCache,
+		"FRAME_DIR":                    path.Join(c.SUT.Paths.Frames, "live"),
+		"MAVLINK_SIGNING_PASSKEY_FILE": c.SUT.Paths.Passkey,
+		"PLACEHOLDER_DEFECTS":          strings.Join(c.SUT.Defects, ","),
 	}
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ func describe(k *key) *key {
 		return describe(&key{name: name, path: slices.Concat(k.path, []string{name}), typ: typ, tag: tag, index: index})
 	}
 	switch {
-	case k.isSecret() || reflect.PointerTo(k.typ).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+	case namedKinds[k.typ].name != "":
 	case k.typ.Kind() == reflect.Map:
 		k.elem = child("*", k.typ.Elem(), k.tag, 0)
 	case k.typ.Kind() == reflect.Struct:

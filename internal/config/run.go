@@ -1,13 +1,10 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"tierloop/e2e"
+	"tierloop/internal/results"
 )
 
 // Run selects the scenarios and says how to run them.
@@ -24,7 +21,7 @@ type Run struct {
 	EnableChamber bool          `yaml:"enable_chamber" flag:"enable-chamber" doc:"Run the scenarios that need the thermal chamber."`
 	Workers       int           `yaml:"workers" min:"1" max:"64" flag:"workers" doc:"Stacks to run side by side. Default: suits the machine; 1 for your own SUT and on Tier-2."`
 	Repeat        int           `yaml:"repeat" default:"1" min:"1" max:"10000" flag:"repeat" doc:"Times to run each scenario."`
-	Shard         Shard         `yaml:"shard" flag:"shard" doc:"Run only part I of N of the plan."`
+	Shard         results.Shard `yaml:"shard" flag:"shard" doc:"Run only part I of N of the plan."`
 	FC            string        `yaml:"fc" oneof:"real stand-in" flag:"fc" doc:"Real firmware or stand-ins. Default: real once a SUT or a firmware image is bound."`
 	Data          string        `yaml:"data" oneof:"real synthetic" flag:"data" doc:"Your flight data and tile cache, or synthetic ones. Default: real once a SUT or the data is bound."`
 	RequireReal   bool          `yaml:"require_real" flag:"require-real" doc:"Refuse the placeholder SUT, stand-ins and synthetic data."`
@@ -34,20 +31,3 @@ type Run struct {
 	CacheDir      string        `yaml:"cache_dir" is:"path" doc:"Folder for built fixtures. Default: tierloop in your user cache folder."`
 	Hermetic      bool          `yaml:"hermetic" flag:"hermetic" doc:"Give every scenario a whole fresh stack."`
 }
-
-// Shard is part Index, counted from 1, of Count. The zero Shard is the whole plan.
-type Shard struct{ Index, Count int }
-
-// UnmarshalText reads "I/N".
-func (s *Shard) UnmarshalText(text []byte) error {
-	index, count, _ := strings.Cut(string(text), "/")
-	i, errI := strconv.Atoi(strings.TrimSpace(index))
-	n, errN := strconv.Atoi(strings.TrimSpace(count))
-	if errI != nil || errN != nil || i < 1 || i > n {
-		return errors.New("want I/N with I from 1 to N, such as 2/3")
-	}
-	*s = Shard{i, n}
-	return nil
-}
-
-func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }

@@ -37,6 +37,3 @@ func (c *Config) Secrets() map[string]Secret {
 	}
 	return secrets
 }
-
-// MinSecretLength is the shortest secret that a scan can tell from chance.
-const MinSecretLength = 6

@@ -62,7 +62,7 @@ type Egress struct {
 // Canary adjusts the scan for leaked secrets.
 type Canary struct {
 	Env   map[string]string   `yaml:"env" keys:"variable" oneof:"token uuid ipv4 ipv6 jws private_key" doc:"Variables of the SUT's that get a fresh canary of this form in each run."`
-	Allow map[string][]string `yaml:"allow" keys:"class" oneof:"sut_log fdr tlog link sat_audit service_log attachment report" doc:"Sinks in which a class of value may appear."`
+	Allow map[string][]string `yaml:"allow" keys:"class" oneof:"sut_log sut_files fdr tlog link sat_audit service_log scenario_log samples attachment report other" doc:"Sinks in which a class of value may appear."`
 }
 
 // Compare adjusts tierloop compare.

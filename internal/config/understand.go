@@ -12,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"tierloop/internal/scan"
 )
 
 // understand gives a setting its typed value, or records why it has none.
@@ -149,8 +151,12 @@ func (l *loader) secret(s *setting) (reflect.Value, error) {
 	default:
 		err = fmt.Errorf("want %s", s.key.wanted())
 	}
-	if err == nil && len(value) < MinSecretLength {
-		err = fmt.Errorf("%s is unset or shorter than %d bytes, too short to scan the evidence for", from, MinSecretLength)
+	switch {
+	case err != nil:
+	case value == "":
+		err = fmt.Errorf("%s is not set, or empty", from)
+	case len(value) < scan.MinLength || len(value) > scan.MaxLength:
+		err = fmt.Errorf("%s must have %d to %d bytes, or the evidence cannot be scanned for it", from, scan.MinLength, scan.MaxLength)
 	}
 	return reflect.ValueOf(Secret{&value}), err
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"tierloop/e2e/sat"
 )
 
 // validate adds the problems that no value has by itself.
@@ -31,7 +33,7 @@ func (c *Config) validate() {
 	}
 	if c.Satellite.URL != "" {
 		c.require("satellite.auth.type", "missing: with satellite.url, say which of %s", keyAt("satellite.auth.type").wanted())
-		if c.Satellite.Auth.Type == AuthOAuth2 {
+		if c.Satellite.Auth.Type == sat.OAuth2 {
 			c.require("satellite.auth.token_url", "missing: only the mock's is known")
 		}
 	}
@@ -82,7 +84,7 @@ func (l *loader) validateUnion(section *key) {
 		name, owner := field.String(), field.tag.Get("for")
 		switch given := l.given(name); {
 		case owner == "":
-		case owner == chosen.value:
+		case owner == format(chosen.value):
 			if given == nil && field.tag.Get("required") != "" && !l.accountedFor(name) {
 				l.problems.add(chosen.origin, name, "missing: type %s needs it", owner)
 			}
@@ -132,6 +134,7 @@ func (c *Config) validateSUT() {
 	}
 	// A second value for one of these would make the report name a cell that did not run.
 	ours, owners := c.contractEnv(Cell{}, Addresses{}), map[string]string{}
+	maps.Copy(ours, c.Satellite.Auth.Credentials().Env())
 	for _, name := range slices.Sorted(maps.Keys(c.loaded.settings)) {
 		path := c.loaded.settings[name].path
 		variable := path[len(path)-1]

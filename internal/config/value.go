@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/docker/go-units"
+
+	"tierloop/internal/results"
 )
 
 // Size is a number of bytes. Its units are powers of 1024, as Docker's are.
@@ -29,22 +31,18 @@ type kind struct {
 	parse        func(string) (any, error)
 }
 
+// namedKinds are single values, whatever they are made of.
+var namedKinds = map[reflect.Type]kind{
+	reflect.TypeFor[time.Duration](): {"duration", "a duration with its unit, such as 90s or 5min", parseDuration},
+	reflect.TypeFor[time.Time]():     {"date", "a date such as 2026-05-31", func(s string) (any, error) { return time.Parse(time.DateOnly, s) }},
+	reflect.TypeFor[Size]():          {"size", "a size such as 64GiB", func(s string) (any, error) { return units.RAMInBytes(s) }},
+	reflect.TypeFor[Secret]():        {"secret", "the secret, {file: PATH} or {env: NAME}", nil},
+	reflect.TypeFor[results.Shard](): {"I/N", "I/N with I from 1 to N, such as 2/3", parseShard},
+}
+
 func kindOf(typ reflect.Type) kind {
-	switch typ {
-	case reflect.TypeFor[time.Duration]():
-		return kind{"duration", "a duration with its unit, such as 90s or 5min", parseDuration}
-	case reflect.TypeFor[time.Time]():
-		return kind{"date", "a date such as 2026-05-31", func(s string) (any, error) { return time.Parse(time.DateOnly, s) }}
-	case reflect.TypeFor[Size]():
-		return kind{"size", "a size such as 64GiB", func(s string) (any, error) { return units.RAMInBytes(s) }}
-	case reflect.TypeFor[Secret]():
-		return kind{"secret", "the secret, {file: PATH} or {env: NAME}", nil}
-	case reflect.TypeFor[Shard]():
-		return kind{"I/N", "I/N with I from 1 to N, such as 2/3", func(s string) (any, error) {
-			var shard Shard
-			err := shard.UnmarshalText([]byte(s))
-			return shard, err
-		}}
+	if named, ok := namedKinds[typ]; ok {
+		return named
 	}
 	switch typ.Kind() {
 	case reflect.Pointer, reflect.Slice:
@@ -143,6 +141,16 @@ func parseNumber(text string) (any, error) {
 	return number, err
 }
 
+func parseShard(text string) (any, error) {
+	index, count, _ := strings.Cut(text, "/")
+	i, errI := strconv.Atoi(index)
+	n, errN := strconv.Atoi(count)
+	if errI != nil || errN != nil || i < 1 || i > n {
+		return nil, strconv.ErrSyntax
+	}
+	return results.Shard{Index: i, Count: n}, nil
+}
+
 // unitWords lists each longer word before its prefixes.
 var unitWords = strings.NewReplacer(
 	"hours", "h", "hour", "h", "hrs", "h", "hr", "h",
@@ -173,9 +181,7 @@ func madeOf(text, extra string) bool {
 func checkForm(form, text string) error {
 	switch form {
 	case "name":
-		if !madeOf(text, "._-") || !madeOf(text[:1], "") || len(text) > 64 {
-			return fmt.Errorf("want at most 64 letters, digits, dots, - and _, starting with a letter or digit, got %.80q", text)
-		}
+		return results.CheckName("the name", text)
 	case "remote":
 		if !path.IsAbs(text) {
 			return fmt.Errorf("want an absolute path, got %.80q", text)

@@ -23,7 +23,7 @@ type expansion struct {
 // expand lists the ways to write a secret.
 func expand(value []byte) []*pattern {
 	e := &expansion{seen: map[string]bool{}}
-	if !isText(value) {
+	if !IsText(value) {
 		e.key("", value)
 	} else if text := string(value); !e.privateKeys(value) && !e.jws(text) && !e.address(text) && !e.uuid(text) && !e.hexKey(text) {
 		e.text("", text)
@@ -32,7 +32,8 @@ func expand(value []byte) []*pattern {
 	return e.patterns
 }
 
-func isText(value []byte) bool {
+// IsText tells a secret that is typed from one that is random bytes.
+func IsText(value []byte) bool {
 	return utf8.Valid(value) && !bytes.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
 }
 

@@ -57,6 +57,8 @@ type Unscanned struct {
 	Reason string `json:"reason"`
 }
 
+func (u Unscanned) String() string { return u.Shown + " could not be scanned for secrets: " + u.Reason }
+
 func (j *job) found(name, inside string, places []place) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
