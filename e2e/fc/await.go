@@ -2,10 +2,12 @@ package fc
 
 import (
 	"context"
-	"time"
+	"errors"
+
+	"tierloop/internal/poll"
 )
 
-const pollInterval = 20 * time.Millisecond
+var errNotYet = errors.New("not yet")
 
 // Await waits until the controller has taken p to the wanted level. When ctx
 // ends first it returns the last verdict, with no error: that is the answer.
@@ -16,21 +18,24 @@ func Await(ctx context.Context, o Observer, want Uptake, p Position) (Verdict, e
 
 // AwaitMoving is Await for a moving source: sent returns its recent positions.
 func AwaitMoving(ctx context.Context, o Observer, want Uptake, sent func() []Position) (Verdict, error) {
-	tick := time.NewTicker(pollInterval)
-	defer tick.Stop()
-	last, err := o.Took(ctx, sent()...)
-	for err == nil && last.Uptake < want {
-		select {
-		case <-ctx.Done():
-			return last, nil
-		case <-tick.C:
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	var last Verdict
+	var failure error
+	answered := false
+	_ = poll.Until(ctx, func(ctx context.Context) error { // the outcome is in last and failure
+		verdict, err := o.Took(ctx, sent()...)
+		if err != nil {
+			if !answered || ctx.Err() == nil {
+				failure = err
+			}
+			giveUp()
+			return err
 		}
-		var verdict Verdict
-		if verdict, err = o.Took(ctx, sent()...); err == nil {
-			last = verdict
-		} else if ctx.Err() != nil {
-			return last, nil
+		if last, answered = verdict, true; last.Uptake < want {
+			return errNotYet
 		}
-	}
-	return last, err
+		return nil
+	})
+	return last, failure
 }

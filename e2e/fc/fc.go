@@ -77,3 +77,6 @@ type Observer interface {
 	Highest() Uptake
 	Close() error
 }
+
+// Among reports whether p is one of positions, to the last digit on the wire.
+func Among(p Position, positions []Position) bool { return p.Among(positions) }

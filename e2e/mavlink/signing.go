@@ -65,11 +65,13 @@ func (f Frame) Redacted() Frame {
 	return f
 }
 
-// SetupSigning is the message that gives an autopilot its key.
+// SetupSigning is the message that gives an autopilot its key. ArduPilot
+// starts its signing clock a minute past the timestamp here, so that is set a
+// minute back.
 func SetupSigning(target Address, key Key) Message {
 	return &ardupilotmega.MessageSetupSigning{
 		TargetSystem: target.System, TargetComponent: target.Component,
-		SecretKey: key, InitialTimestamp: Timestamp(time.Now()),
+		SecretKey: key, InitialTimestamp: Timestamp(time.Now()) - maxLag,
 	}
 }
 

@@ -1,0 +1,134 @@
+package ardupilot
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
+
+	"tierloop/e2e/geo"
+)
+
+const (
+	gpsTypeAuto = 1
+	gpsTypeMAV  = 14
+
+	gpsTimeout      = 4 * time.Second
+	simulatedFound  = 9 * time.Second
+	simulatedFix    = 10 * time.Second
+	simulatedPeriod = 200 * time.Millisecond
+)
+
+// receiver is the first GPS driver. Its type is read once, at power-on.
+type receiver struct {
+	kind     float32
+	home     geo.Point
+	say      func(string)
+	started  bool
+	detected bool
+	unread   bool // raw holds a message that the estimator has not seen
+	raw      apm.MessageGpsRawInt
+
+	lastMessage time.Duration // or the last timeout
+	averageGap  float64       // ms
+	lateInARow  int
+}
+
+func newReceiver(kind float32, home geo.Point, say func(string)) receiver {
+	return receiver{kind: kind, home: home, say: say, raw: apm.MessageGpsRawInt{Eph: math.MaxUint16, Epv: math.MaxUint16}}
+}
+
+func (r *receiver) start(now time.Duration) {
+	if r.kind == gpsTypeMAV {
+		r.started, r.lastMessage, r.raw.FixType = true, now, apm.GPS_FIX_TYPE_NO_FIX
+		r.say("GPS 1: specified as MAV")
+	}
+}
+
+func (r *receiver) step(now time.Duration) {
+	switch {
+	case r.started && now-r.lastMessage > gpsTimeout:
+		r.raw = apm.MessageGpsRawInt{TimeUsec: r.raw.TimeUsec, FixType: apm.GPS_FIX_TYPE_NO_FIX, Eph: math.MaxUint16, Epv: math.MaxUint16}
+		r.lastMessage, r.detected = now, false
+	case r.kind == gpsTypeAuto && now == simulatedFound:
+		r.raw.FixType = apm.GPS_FIX_TYPE_NO_FIX
+		r.say("GPS 1: detected u-blox")
+	case r.kind == gpsTypeAuto && now >= simulatedFix && now%simulatedPeriod == 0:
+		r.raw = apm.MessageGpsRawInt{FixType: apm.GPS_FIX_TYPE_RTK_FIXED, Eph: 121, Epv: 200, SatellitesVisible: 10, HAcc: 300, VAcc: 300}
+		r.raw.Lat, r.raw.Lon = r.home.E7()
+		r.arrived(now)
+	}
+}
+
+// input takes a GPS_INPUT. A field that is marked ignored keeps its last value,
+// except for the altitude.
+func (r *receiver) input(now time.Duration, m *apm.MessageGpsInput) error {
+	if !r.started || m.GpsId != 0 {
+		return nil
+	}
+	var crash error
+	has := func(flag apm.GPS_INPUT_IGNORE_FLAGS, name string, value float32) bool {
+		if m.IgnoreFlags&flag == 0 && math.IsNaN(float64(value)) {
+			crash = fmt.Errorf("floating point exception: GPS_INPUT has NaN in %s", name)
+		}
+		return m.IgnoreFlags&flag == 0
+	}
+	raw := &r.raw
+	raw.FixType, raw.Lat, raw.Lon, raw.Alt, raw.SatellitesVisible = apm.GPS_FIX_TYPE(m.FixType), m.Lat, m.Lon, 0, m.SatellitesVisible
+	if has(apm.GPS_INPUT_IGNORE_FLAG_ALT, "alt", m.Alt) {
+		raw.Alt = int32(m.Alt*100) * 10
+	}
+	if has(apm.GPS_INPUT_IGNORE_FLAG_HDOP, "hdop", m.Hdop) {
+		raw.Eph = uint16(m.Hdop * 100)
+	}
+	if has(apm.GPS_INPUT_IGNORE_FLAG_VDOP, "vdop", m.Vdop) {
+		raw.Epv = uint16(m.Vdop * 100)
+	}
+	if has(apm.GPS_INPUT_IGNORE_FLAG_VEL_HORIZ, "vn or ve", m.Vn+m.Ve) {
+		north, east := float64(m.Vn), float64(m.Ve)
+		raw.Vel = uint16(math.Hypot(north, east) * 100)
+		raw.Cog = uint16(math.Mod(math.Atan2(east, north)*180/math.Pi+360, 360) * 100)
+	}
+	if has(apm.GPS_INPUT_IGNORE_FLAG_SPEED_ACCURACY, "speed_accuracy", m.SpeedAccuracy) {
+		raw.VelAcc = uint32(m.SpeedAccuracy * 1000)
+	}
+	if has(apm.GPS_INPUT_IGNORE_FLAG_HORIZONTAL_ACCURACY, "horiz_accuracy", m.HorizAccuracy) {
+		raw.HAcc = uint32(m.HorizAccuracy * 1000)
+	}
+	if has(apm.GPS_INPUT_IGNORE_FLAG_VERTICAL_ACCURACY, "vert_accuracy", m.VertAccuracy) {
+		raw.VAcc = uint32(m.VertAccuracy * 1000)
+	}
+	if m.Yaw != 0 {
+		raw.Yaw = m.Yaw
+	}
+	if !r.detected {
+		r.detected = true
+		r.say("GPS 1: detected MAV")
+	}
+	r.arrived(now)
+	return crash
+}
+
+func (r *receiver) arrived(now time.Duration) {
+	if r.raw.FixType >= apm.GPS_FIX_TYPE_2D_FIX {
+		r.raw.TimeUsec = uint64(now.Microseconds())
+	}
+	gap := float64((now - r.lastMessage).Milliseconds())
+	if r.lateInARow++; gap <= 245 {
+		r.lateInARow = 0
+	}
+	switch {
+	case gap >= 2000:
+	case r.averageGap == 0:
+		r.averageGap = gap
+	default:
+		r.averageGap += 0.02 * (gap - r.averageGap)
+	}
+	r.lastMessage, r.unread = now, true
+}
+
+func (r *receiver) hasFix() bool { return r.raw.FixType >= apm.GPS_FIX_TYPE_3D_FIX }
+
+// healthy follows the rate of messages, and says nothing about their use.
+func (r *receiver) healthy() bool { return r.hasFix() && r.lateInARow < 2 && r.averageGap < 215 }
