@@ -21,6 +21,9 @@ const (
 	CmdHomeVector    Command = 107
 	CmdAttitude      Command = 108
 	CmdAltitude      Command = 109
+	CmdAnalog        Command = 110
+	CmdBoxNames      Command = 116
+	CmdBoxIDs        Command = 119
 	CmdSensorStatus  Command = 151
 	CmdGPSStatistics Command = 166
 	CmdSave          Command = 250
@@ -28,6 +31,7 @@ const (
 	CmdSetSetting    Command = 0x1004
 	CmdSensorGPS     Command = 0x1F03
 	CmdStatus        Command = 0x2000
+	CmdINavAnalog    Command = 0x2002
 )
 
 var commandNames = map[Command]string{
@@ -45,6 +49,9 @@ var commandNames = map[Command]string{
 	CmdHomeVector:    "MSP_COMP_GPS",
 	CmdAttitude:      "MSP_ATTITUDE",
 	CmdAltitude:      "MSP_ALTITUDE",
+	CmdAnalog:        "MSP_ANALOG",
+	CmdBoxNames:      "MSP_BOXNAMES",
+	CmdBoxIDs:        "MSP_BOXIDS",
 	CmdSensorStatus:  "MSP_SENSOR_STATUS",
 	CmdGPSStatistics: "MSP_GPSSTATISTICS",
 	CmdSave:          "MSP_EEPROM_WRITE",
@@ -52,6 +59,7 @@ var commandNames = map[Command]string{
 	CmdSetSetting:    "MSP2_COMMON_SET_SETTING",
 	CmdSensorGPS:     "MSP2_SENSOR_GPS",
 	CmdStatus:        "MSP2_INAV_STATUS",
+	CmdINavAnalog:    "MSP2_INAV_ANALOG",
 }
 
 // String is the firmware's name for the command, or else its number.

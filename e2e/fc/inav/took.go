@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tierloop/e2e/fc"
+	"tierloop/e2e/geo"
 	"tierloop/e2e/msp"
 )
 
@@ -96,7 +97,7 @@ func (o *Observer) checkFix(ctx context.Context, sent []fc.Position) (fc.Verdict
 	if err != nil {
 		return fc.Verdict{}, err
 	}
-	at := fc.FromE7(gps.Lat, gps.Lon)
+	at := fc.Position(geo.FromE7(gps.Lat, gps.Lon))
 	switch {
 	case sensors.GPS != msp.SensorOK && gps.Fix != msp.NoFix:
 		return no(CheckSensor, "the GPS sensor reads %d, want %d (ok), though MSP_RAW_GPS echoes %s: the driver is not running; new settings need a reboot",
@@ -107,7 +108,7 @@ func (o *Observer) checkFix(ctx context.Context, sent []fc.Position) (fc.Verdict
 		return no(CheckFix, "MSP_RAW_GPS has fix %d at %s, want %d (3D)", gps.Fix, at, msp.Fix3D), nil
 	case len(sent) == 0:
 		return no(CheckPosition, "MSP_RAW_GPS is at %s, but no position was sent", at), nil
-	case !at.Among(sent):
+	case !fc.Among(at, sent):
 		return no(CheckPosition, "MSP_RAW_GPS is at %s, want %s", at, sent[len(sent)-1]), nil
 	}
 	least, err := o.byteSetting(ctx, SettingMinSatellites)
