@@ -2,13 +2,16 @@
 # variables. ARGS passes anything else: make run-tier1 ARGS='-k FT-P-09'.
 ARGS ?=
 PREFIX ?= $(HOME)/.local
+# The Linux builds that containers and benches need, and the archives of "make dist".
+LINUX ?= linux-amd64 linux-arm64
+PLATFORMS ?= $(LINUX) darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
 GOLANGCI_LINT := bin/tools/golangci-lint-v2.15.0
 BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X tierloop/internal/version.stamp=$(VERSION)'
 TEST := CGO_ENABLED=1 go test -race -count=1
 
-.PHONY: build run-tier1 test test-full lint bench dist install
+.PHONY: build run-tier1 test test-full lint bench dist install FORCE
 
 build:
 	$(BUILD) -o bin/tierloop ./cmd/tierloop
@@ -29,6 +32,28 @@ lint: $(GOLANGCI_LINT)
 
 bench: build
 	cd ci/bench && CGO_ENABLED=0 go run . $(ARGS)
+
+# A program needs no sibling for its own platform.
+siblings = $(addprefix bin/tierloop-,$(filter-out $(1),$(LINUX)))
+HOST = $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
+
+install: build $(call siblings,$(HOST))
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install bin/tierloop $(call siblings,$(HOST)) '$(DESTDIR)$(PREFIX)/bin'
+
+dist: $(PLATFORMS:%=dist/tierloop-$(VERSION)-%.tar.gz)
+	cd dist && shasum -a 256 $(notdir $^) > SHA256SUMS
+
+dist/tierloop-$(VERSION)-%.tar.gz: bin/tierloop-% $(LINUX:%=bin/tierloop-%)
+	rm -rf $(@:.tar.gz=) && mkdir -p $(@:.tar.gz=)
+	cp $< $(@:.tar.gz=)/tierloop
+	cp -R $(call siblings,$*) README.md CHANGELOG.md docs $(@:.tar.gz=)
+	tar -czf $@ -C dist $(notdir $(@:.tar.gz=))
+	rm -r $(@:.tar.gz=)
+
+.PRECIOUS: bin/tierloop-%
+bin/tierloop-%: FORCE
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -o $@ ./cmd/tierloop
 
 $(GOLANGCI_LINT):
 	GOBIN='$(CURDIR)/bin/tools' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(subst bin/tools/golangci-lint-,,$@)
