@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,8 @@ type Scenario struct {
 	JUnit bool
 	// Skips and ExpectedFailures are the only cases that may end that way.
 	Skips, ExpectedFailures []Declared
+	// Measurements must each be set by the command, and have these limits.
+	Measurements []Measurement
 }
 
 // Declared names JUnit cases, with * for any text, and says why they are special.
@@ -58,6 +61,7 @@ type entry struct {
 	JUnit            bool              `yaml:"junit"`
 	Skips            []Declared        `yaml:"skips"`
 	ExpectedFailures []Declared        `yaml:"expected_failures"`
+	Measurements     []Measurement     `yaml:"measurements"`
 }
 
 // argv is a list of arguments, or one string for /bin/sh.
@@ -102,10 +106,10 @@ func (e entry) scenario(base string) (Scenario, error) {
 	s := Scenario{
 		Scenario: e2e.Scenario{ID: e.ID, Name: e.Name, TracesTo: e.TracesTo, Adapter: e.Adapter, Budget: e.Budget},
 		Command:  e.Command, Image: e.Image, Env: e.Env, Dir: e.Dir,
-		Skips: e.Skips, ExpectedFailures: e.ExpectedFailures,
+		Skips: e.Skips, ExpectedFailures: e.ExpectedFailures, Measurements: e.Measurements,
 	}
-	declared := append(e.Skips[:len(e.Skips):len(e.Skips)], e.ExpectedFailures...)
-	s.JUnit = e.JUnit || len(declared) > 0
+	declared := slices.Concat(e.Skips, e.ExpectedFailures)
+	s.JUnit = e.JUnit || len(declared) > 0 || strings.Contains(strings.Join(e.Command, " "), junitVariable)
 	if s.Name == "" {
 		s.Name = s.ID
 	}
@@ -122,6 +126,11 @@ func (e entry) scenario(base string) (Scenario, error) {
 	for _, d := range declared {
 		if d.Case == "" || d.Reason == "" {
 			return s, errors.New("each of skips and expected_failures needs a case and a reason")
+		}
+	}
+	for _, m := range s.Measurements {
+		if err := m.check(); err != nil {
+			return s, err
 		}
 	}
 	if !filepath.IsAbs(s.Dir) {

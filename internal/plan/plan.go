@@ -96,7 +96,10 @@ func Make(suite Suite, sel Selection) (*Plan, error) {
 		return nil, exit.With(exit.Usage, err)
 	}
 
-	stored := results.Plan{Total: len(items), Digest: digest(items), Requirements: suite.Matrix.Stored(), Traced: traced}
+	stored := results.Plan{
+		Tier: sel.Tier, BuildKind: sel.BuildKind, Shard: sel.Shard,
+		Total: len(items), Digest: digest(items), Requirements: suite.Matrix.Stored(), Traced: traced,
+	}
 	items = shard(items, sel.Shard)
 	stored.Lines = make([]results.Planned, len(items))
 	for i := range items {

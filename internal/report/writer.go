@@ -55,9 +55,7 @@ func Create(resultsDir string, run results.Run, plan results.Plan) (*Writer, err
 		run.StartedAt = time.Now()
 	}
 	run.StartedAt = stamp(run.StartedAt)
-	if len(plan.Lines) > 0 {
-		run.Tier, run.BuildKind = plan.Lines[0].Tier, plan.Lines[0].BuildKind
-	}
+	run.Tier, run.BuildKind, run.Shard = plan.Tier, plan.BuildKind, plan.Shard
 	w := newWriter(dir, results.Record{Run: run, Plan: plan, Rows: make([]results.Row, 0, len(plan.Lines))})
 	if err := w.start(); err != nil {
 		w.release()

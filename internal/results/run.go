@@ -10,6 +10,11 @@ import (
 // files. A new field does not change it.
 const FormatVersion = 1
 
+// UnknownVersion is the error for a file of another format version.
+func UnknownVersion(version int) error {
+	return fmt.Errorf("format version is %d, and this tierloop reads version %d: use the tierloop that wrote it", version, FormatVersion)
+}
+
 // State is how far a run got.
 type State string
 
@@ -122,6 +127,10 @@ type Requirement struct {
 
 // Plan is what a run set out to do.
 type Plan struct {
+	Tier      Tier   `json:"tier"`
+	BuildKind string `json:"build_kind"`
+	Shard     Shard  `json:"shard,omitzero"`
+
 	Lines []Planned `json:"lines"` // this shard's, by Index
 	// Total and Digest describe the plan before sharding, so that a merge can
 	// tell that its shards belong together and that none of their lines is missing.

@@ -100,7 +100,7 @@ func (d *decoder) add(line []byte) error {
 	err := json.Unmarshal(line, &entry)
 	// A newer format may not fit these types, and its version explains that best.
 	if entry.Run != nil && entry.Run.FormatVersion != FormatVersion {
-		return fmt.Errorf("format version is %d, and this tierloop reads version %d: use the tierloop that wrote it", entry.Run.FormatVersion, FormatVersion)
+		return UnknownVersion(entry.Run.FormatVersion)
 	}
 	switch {
 	case err != nil:
