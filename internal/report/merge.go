@@ -59,7 +59,6 @@ func Merge(ctx context.Context, dirs []string, out string) (*results.Record, err
 }
 
 func (w *Writer) assemble(ctx context.Context, parts []*Bundle) error {
-	defer w.release()
 	if err := os.Mkdir(w.path(results.EvidenceDir), 0o755); err != nil {
 		return err
 	}
@@ -85,7 +84,7 @@ func (w *Writer) assemble(ctx context.Context, parts []*Bundle) error {
 			}
 		}
 	}
-	if err := w.rewrite(); err != nil {
+	if err := errors.Join(replaceFile(w.path(results.StreamFile), w.view(writeStream)), w.writeViews(viewNames...)); err != nil {
 		return err
 	}
 	return w.writeManifest()

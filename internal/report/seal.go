@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"tierloop/internal/results"
@@ -34,75 +31,17 @@ func (w *Writer) Hashed(path, sha256 string) {
 	}
 }
 
-// Seal comes after Finish and the search for secrets. It records the outcome of
-// that search, writes the manifest, and lets go of the folder.
-//
-// If the scan has findings, every report is written again, including any that
-// was quarantined, without the pieces of text for which holdsSecret is true.
-func (w *Writer) Seal(scan *results.Scan, holdsSecret func(string) bool) error {
+// Seal comes after Finish, and after anything that may remove files. It writes
+// the manifest and nothing else, and lets go of the folder.
+func (w *Writer) Seal() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer w.release()
-	w.record.Run.Scan = scan
-	var err error
-	if scan == nil || scan.Outcome == results.ScanClean {
-		err = w.saveRun()
-	} else {
-		w.withhold(holdsSecret)
-		err = w.rewrite()
-	}
-	if err == nil {
-		err = w.writeManifest()
-	}
+	err := w.failed(w.writeManifest())
 	if err != nil {
-		err = w.failed(err)
 		_ = w.saveRun() // with the problem, if there is room
 	}
 	return err
-}
-
-// rewrite writes the stream and every view from memory.
-func (w *Writer) rewrite() error {
-	_ = w.stream.close() // it is about to be replaced
-	var err error
-	w.stream, err = newJournal(w.path(results.StreamFile), w.view(writeStream))
-	return errors.Join(err, w.writeViews(viewNames...))
-}
-
-func (w *Writer) withhold(holdsSecret func(string) bool) {
-	scrub := func(s *string) {
-		if holdsSecret(*s) {
-			*s = "[withheld: it held a secret]"
-		}
-	}
-	for i := range w.record.Rows {
-		row := &w.record.Rows[i]
-		scrub(&row.Message)
-		eachName(row, scrub)
-		row.Evidence = slices.DeleteFunc(slices.Clone(row.Evidence), func(name string) bool {
-			_, err := os.Lstat(w.path(name))
-			return err != nil || holdsSecret(name)
-		})
-	}
-	run := &w.record.Run
-	for i := range run.Problems {
-		scrub(&run.Problems[i])
-	}
-	for name, version := range run.Versions {
-		scrub(&version)
-		run.Versions[name] = version
-	}
-	if holdsSecret(string(run.Settings)) {
-		run.Settings = nil
-	}
-	if holdsSecret(string(run.Bench)) {
-		run.Bench = nil
-	}
-	// What is left comes from the suite's own definitions, which cannot be edited here.
-	var stream strings.Builder
-	if writeStream(&stream, &w.record) != nil || holdsSecret(stream.String()) {
-		run.Scan = &results.Scan{Outcome: results.ScanIncomplete, Findings: append(slices.Clone(run.Scan.Findings), "the reports still hold a secret")}
-	}
 }
 
 func (w *Writer) writeManifest() error {
@@ -141,12 +80,8 @@ func FinishAbandoned(dir string) error {
 	if err != nil {
 		return err
 	}
+	record.Run.Scan = nil // whatever it says, the reports themselves were not scanned
 	w := newWriter(dir, *record)
 	_ = os.Remove(w.path(results.ManifestFile + partialSuffix))
-	// The stream may end in half a line, so it is written anew rather than added to.
-	errFinish := w.Finish(results.Abandoned, "tierloop was killed")
-	if err := replaceFile(w.path(results.StreamFile), w.view(writeStream)); err != nil || errFinish != nil {
-		return cmp.Or(errFinish, unwritable(err))
-	}
-	return w.Seal(nil, nil)
+	return errors.Join(w.Finish(results.Abandoned, "tierloop was killed"), w.Seal())
 }

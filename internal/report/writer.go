@@ -189,7 +189,8 @@ func unwritable(err error) error {
 }
 
 // Finish gives every line that has not ended an ERROR row with the reason why,
-// and writes every view, with the rows in plan order.
+// and writes every view, with the rows in plan order. The outcome of the
+// evidence's scan for secrets belongs in the run by then.
 func (w *Writer) Finish(state results.State, why string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -218,6 +219,11 @@ func (w *Writer) Finish(state results.State, why string) error {
 		w.csv.add(func(out io.Writer) error { return appendCSV(out, unfinished) }),
 	)
 	w.record.Sort()
+	// A stream that is not ours may end in half a line, so it cannot be added to.
+	if quarantined := w.dropQuarantined(); quarantined || w.stream == nil {
+		_ = w.stream.close()
+		w.stream, err = newJournal(w.path(results.StreamFile), w.view(writeStream))
+	}
 	err = errors.Join(err, w.csv.close(), w.writeViews(viewNames...))
 	w.csv = nil
 	if err != nil {
@@ -225,6 +231,22 @@ func (w *Writer) Finish(state results.State, why string) error {
 		_ = w.saveRun() // with the problem, if there is room
 	}
 	return err
+}
+
+// dropQuarantined takes out of the rows the evidence that the scan has moved away.
+func (w *Writer) dropQuarantined() (changed bool) {
+	if scan := w.record.Run.Scan; scan == nil || scan.Outcome == results.ScanClean {
+		return false
+	}
+	for i := range w.record.Rows {
+		row := &w.record.Rows[i]
+		row.Evidence = slices.DeleteFunc(slices.Clone(row.Evidence), func(name string) bool {
+			_, err := os.Lstat(w.path(name))
+			changed = changed || err != nil
+			return err != nil
+		})
+	}
+	return changed
 }
 
 // Record is the run so far. Do not call it while another goroutine may Add.
