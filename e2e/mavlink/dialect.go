@@ -1,6 +1,7 @@
 package mavlink
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -89,6 +90,15 @@ func Lookup(name string) (Message, bool) {
 		}
 	}
 	return nil, false
+}
+
+// FieldNames returns the protocol's names for the fields of m's struct, in order.
+func FieldNames(m Message) []string {
+	var names []string
+	for field := range reflect.TypeOf(m).Elem().Fields() {
+		names = append(names, cmp.Or(field.Tag.Get("mavname"), snakeCase(field.Name)))
+	}
+	return names
 }
 
 // Name is the name of the frame's message.

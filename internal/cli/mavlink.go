@@ -18,6 +18,8 @@ import (
 )
 
 func (a *app) addMAVLinkCommands() {
+	a.root.AddCommand(probeCommand())
+	a.convert.AddCommand(convertTlogCommand())
 	a.serve.AddCommand(serveGCSCommand())
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -153,4 +154,9 @@ func look[T any](o *Observer, f func(*state) T) T {
 // Target is the autopilot's address: 1/1 until its heartbeat says otherwise.
 func (o *Observer) Target() mavlink.Address {
 	return look(o, func(s *state) mavlink.Address { return s.autopilot })
+}
+
+// Autopilots lists all whose heartbeats have arrived. The first is the Target.
+func (o *Observer) Autopilots() []mavlink.Address {
+	return look(o, func(s *state) []mavlink.Address { return slices.Clone(s.autopilots) })
 }

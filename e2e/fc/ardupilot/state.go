@@ -1,6 +1,7 @@
 package ardupilot
 
 import (
+	"slices"
 	"time"
 
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
@@ -11,8 +12,8 @@ import (
 // state is what the autopilot has said so far.
 type state struct {
 	autopilot  mavlink.Address
-	identified bool
-	frames     int // from anyone
+	autopilots []mavlink.Address // all that have sent a heartbeat
+	frames     int               // from anyone
 	latest     map[uint32]sighting
 	params     map[string]float32
 	texts      textLog
@@ -31,9 +32,7 @@ func newState() state {
 // send, their GPS_INPUT and heartbeats included, and that proves nothing.
 func (s *state) add(at time.Time, f mavlink.Frame) bool {
 	s.frames++
-	if !s.identified {
-		s.identify(f)
-	}
+	s.identify(f)
 	if f.Source() != s.autopilot {
 		return false
 	}
@@ -55,10 +54,13 @@ func (s *state) identify(f mavlink.Frame) {
 	if !ok || heartbeat.Autopilot == apm.MAV_AUTOPILOT_INVALID || f.Source().Component != mavlink.Autopilot.Component {
 		return
 	}
-	if f.Source() != s.autopilot {
+	if len(s.autopilots) == 0 && f.Source() != s.autopilot {
 		*s = newState()
+		s.autopilot = f.Source()
 	}
-	s.autopilot, s.identified = f.Source(), true
+	if !slices.Contains(s.autopilots, f.Source()) {
+		s.autopilots = append(s.autopilots, f.Source())
+	}
 }
 
 // recent returns the autopilot's last M, unless that is older than age.
