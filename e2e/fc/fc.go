@@ -6,33 +6,20 @@ package fc
 import (
 	"context"
 	"fmt"
-	"math"
+	"slices"
+
+	"tierloop/e2e/geo"
 )
 
 // Position is a WGS84 position in degrees.
-type Position struct {
-	Lat, Lon float64
-}
-
-// FromE7 converts from the 1e-7 degrees that both protocols carry.
-func FromE7(lat, lon int32) Position { return Position{float64(lat) / 1e7, float64(lon) / 1e7} }
-
-// E7 returns the position as both protocols carry it.
-func (p Position) E7() (lat, lon int32) {
-	return int32(math.Round(p.Lat * 1e7)), int32(math.Round(p.Lon * 1e7))
-}
+type Position = geo.Point
 
 // Among reports whether p is one of positions, to the last digit on the wire.
-func (p Position) Among(positions []Position) bool {
-	for _, other := range positions {
-		if FromE7(other.E7()) == FromE7(p.E7()) {
-			return true
-		}
-	}
-	return false
+func Among(p Position, positions []Position) bool {
+	return slices.ContainsFunc(positions, func(other Position) bool {
+		return geo.FromE7(other.E7()) == geo.FromE7(p.E7())
+	})
 }
-
-func (p Position) String() string { return fmt.Sprintf("%.7f,%.7f", p.Lat, p.Lon) }
 
 // Uptake is how far a position got inside a flight controller.
 type Uptake int
@@ -77,6 +64,3 @@ type Observer interface {
 	Highest() Uptake
 	Close() error
 }
-
-// Among reports whether p is one of positions, to the last digit on the wire.
-func Among(p Position, positions []Position) bool { return p.Among(positions) }

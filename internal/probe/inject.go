@@ -70,7 +70,7 @@ func inject(ctx context.Context, c controller, options Options, simulated bool, 
 	go func() { defer close(streamed); stop(stream(injecting, c, *options.Inject)) }()
 	waiting, cancel := context.WithTimeout(injecting, options.InjectFor)
 	defer cancel()
-	verdict, err := fc.Await(waiting, c, c.Highest(), fc.Position(options.Inject.Point))
+	verdict, err := fc.Await(waiting, c, c.Highest(), options.Inject.Point)
 	stopped := context.Cause(injecting)
 	stop(nil)
 	_ = c.Close() // frees a send that is stuck

@@ -57,7 +57,7 @@ func (o *Observer) Took(ctx context.Context, sent ...fc.Position) (fc.Verdict, e
 		return fc.Verdict{Failed: CheckFix, Seen: fmt.Sprintf("GPS_RAW_INT has fix_type %d, want 3 or more", gps.FixType)}, nil
 	case len(sent) == 0:
 		return fc.Verdict{Failed: CheckPosition, Seen: fmt.Sprintf("GPS_RAW_INT is at %s, but no position was sent", fix)}, nil
-	case !fc.Among(fc.Position(fix), sent):
+	case !fc.Among(fix, sent):
 		return fc.Verdict{Failed: CheckPosition, Seen: fmt.Sprintf("GPS_RAW_INT is at %s, want %s", fix, sent[len(sent)-1])}, nil
 	}
 	failed, seen, err := o.checkUse(ctx, gps)
