@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/distribution/reference"
@@ -152,10 +153,10 @@ func follow(messages io.Reader, each func(message)) error {
 
 // Build runs docker build with these arguments, so that BuildKit, ignore
 // files and credentials work as they do for the user.
-func (e *Engine) Build(ctx context.Context, args []string, stdin io.Reader, output io.Writer) error {
+func (e *Engine) Build(ctx context.Context, args, env []string, stdin io.Reader, output io.Writer) error {
 	return e.stream(ctx, func(ctx context.Context) error {
 		cmd := exec.CommandContext(ctx, "docker", append([]string{"build"}, args...)...)
-		cmd.Env = append(os.Environ(), e.cliEnv...)
+		cmd.Env = slices.Concat(os.Environ(), e.cliEnv, env)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, output, output
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 		cmd.WaitDelay = 2 * time.Second

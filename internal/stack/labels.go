@@ -1,0 +1,154 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"tierloop/internal/engine"
+)
+
+const (
+	// LabelRun is on all that we make, and we remove nothing without it.
+	LabelRun = "tierloop.run"
+
+	labelOwner   = "tierloop.owner"
+	labelStack   = "tierloop.stack"
+	labelService = "tierloop.service"
+	labelLock    = "tierloop.lock"   // a file that the stack's process keeps locked
+	labelKeeper  = "tierloop.keeper" // a container that ends when that process does
+)
+
+// labels returns the user's labels with ours over them.
+func (s *Stack) labels(users map[string]string) map[string]string {
+	labels := maps.Collect(maps.All(users))
+	maps.Copy(labels, s.marks)
+	labels[LabelRun], labels[labelOwner], labels[labelStack] = s.options.RunID, s.options.Owner, s.id
+	if s.state != nil {
+		labels[labelLock] = s.state.lock.Path()
+	}
+	return labels
+}
+
+// state is a stack's private folder on this machine.
+type state struct {
+	dir  string
+	lock *flock.Flock
+
+	written  sync.Once
+	writeErr error
+}
+
+const lockName = "lock"
+
+func newState(parent, id string) (*state, error) {
+	dir, err := filepath.Abs(filepath.Join(parent, "stacks", id))
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(dir), 0o755)
+	}
+	if err == nil {
+		err = os.Mkdir(dir, 0o700)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &state{dir: dir, lock: flock.New(filepath.Join(dir, lockName))}
+	return s, s.lock.Lock()
+}
+
+func (s *state) remove() error { return errors.Join(os.RemoveAll(s.dir), s.lock.Close()) }
+
+// RemoveOwned removes what the stacks of one owner have left.
+func RemoveOwned(ctx context.Context, eng *engine.Engine, owner string) error {
+	return remove(ctx, eng, labelOwner+"="+owner)
+}
+
+// resource is a container, a network or a volume.
+type resource struct {
+	id        string
+	labels    map[string]string
+	created   time.Time
+	container bool
+	remove    func(context.Context, string) error
+}
+
+// list returns our resources that have the labels.
+func list(ctx context.Context, eng *engine.Engine, labels ...string) ([]resource, error) {
+	labels = append(labels, LabelRun)
+	containers, err := eng.Containers(ctx, labels...)
+	if err != nil {
+		return nil, err
+	}
+	networks, err := eng.Networks(ctx, labels...)
+	if err != nil {
+		return nil, err
+	}
+	volumes, err := eng.Volumes(ctx, labels...)
+	if err != nil {
+		return nil, err
+	}
+	var all []resource
+	for _, c := range containers {
+		all = append(all, resource{c.ID, c.Labels, time.Unix(c.Created, 0), true, eng.Remove})
+	}
+	for _, n := range networks {
+		all = append(all, resource{n.ID, n.Labels, n.Created, false, eng.RemoveNetwork})
+	}
+	for _, v := range volumes {
+		created, _ := time.Parse(time.RFC3339, v.CreatedAt) // some drivers give none
+		all = append(all, resource{v.Name, v.Labels, created, false, eng.RemoveVolume})
+	}
+	return all, nil
+}
+
+// remove goes round again after a failure: the engine may still be creating
+// something for a killed process, or another process may be removing the same.
+func remove(ctx context.Context, eng *engine.Engine, label string) (err error) {
+	for attempt := range 3 {
+		time.Sleep(time.Duration(attempt) * 300 * time.Millisecond)
+		var found []resource
+		if found, err = list(ctx, eng, label); err != nil {
+			continue
+		}
+		if err = removeAll(ctx, found); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("cannot remove the stack: %w\n  once the engine answers, run: tierloop clean", err)
+}
+
+func removeAll(ctx context.Context, resources []resource) error {
+	errs := make([]error, len(resources))
+	for _, containers := range []bool{true, false} { // a network or volume in use cannot go
+		var group sync.WaitGroup
+		for i, r := range resources {
+			if r.container == containers {
+				group.Go(func() { errs[i] = r.remove(ctx, r.id) })
+			}
+		}
+		group.Wait()
+	}
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	for _, r := range resources {
+		// A label is anyone's to write, so it must look like our own folder.
+		if dir := filepath.Dir(r.labels[labelLock]); isStateDir(dir, r.labels[labelStack]) {
+			_ = os.RemoveAll(dir) // another user's is theirs to remove
+		}
+	}
+	return nil
+}
+
+func isStateDir(dir, id string) bool {
+	return filepath.IsAbs(dir) && strings.HasPrefix(id, idPrefix) && filepath.Base(dir) == id && filepath.Base(filepath.Dir(dir)) == "stacks"
+}
