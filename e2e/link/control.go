@@ -30,13 +30,6 @@ type Firmware struct {
 	BootTime time.Duration // from its start until it was configured and ready
 }
 
-func (f Firmware) String() string {
-	if f.StandIn {
-		return "stand-in for " + f.Version
-	}
-	return f.Version
-}
-
 // Prepare boots the firmware that the next Fresh will use, unless one is
 // waiting already, and returns when it is ready. It is a tap's readiness probe.
 func (c *Client) Prepare(ctx context.Context) (Firmware, error) {
@@ -81,7 +74,7 @@ func (s Status) Err() error {
 	if s.Death == "" {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("the firmware (%s) died: %s", s.Firmware, s.Death)}
+	lines := []string{fmt.Sprintf("the firmware (%s) died: %s", s.Firmware.Version, s.Death)}
 	label := "last frame sent to it: "
 	for _, frame := range s.LastFrames {
 		lines, label = append(lines, label+frame), "before that: "

@@ -79,7 +79,7 @@ func bootCommand() *cobra.Command {
 				return err
 			}
 			defer instance.Close()
-			fmt.Fprintln(cmd.OutOrStdout(), instance.Info)
+			fmt.Fprintln(cmd.OutOrStdout(), instance.Info.Version)
 			return nil
 		},
 	}

@@ -50,7 +50,7 @@ func (t *Tap) prepare() *boot {
 		defer close(b.done)
 		if b.instance, b.err = t.launcher.Boot(t.life); b.err == nil {
 			b.instance.Pause()
-			t.logf("%s is ready after %s", b.instance.Info, b.instance.Info.BootTime.Round(time.Millisecond))
+			t.logf("%s is ready after %s", b.instance.Info.Version, b.instance.Info.BootTime.Round(time.Millisecond))
 		}
 	}()
 	return b

@@ -83,7 +83,7 @@ func (o *Observer) Ready(ctx context.Context) error {
 	return err
 }
 
-// Version returns the variant and release, such as "INAV 9.0.0".
+// Version returns the variant, release and commit, such as "INAV 9.0.0 (a7932b92)".
 func (o *Observer) Version(ctx context.Context) (string, error) {
 	variant, err := o.call(ctx, msp.CmdVariant, nil)
 	if err != nil {
@@ -93,7 +93,12 @@ func (o *Observer) Version(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s %s", variant, version), nil
+	build, err := o.call(ctx, msp.CmdBuildInfo, nil)
+	if err != nil {
+		return "", err
+	}
+	const commitOffset = len("Jan 14 2026" + "15:08:39")
+	return fmt.Sprintf("%s %s (%s)", variant, version, build[min(commitOffset, len(build)):]), nil
 }
 
 // Board returns the four-letter board identifier, which is "SITL" for the simulator.
