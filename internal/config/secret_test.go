@@ -1,0 +1,57 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v4"
+)
+
+const key1 = "pa$word${1"
+
+func TestSecretsComeFromFilesAndVariables(t *testing.T) {
+	dir := t.TempDir()
+	file := write(t, dir, "key file", "\ufeff"+key1+"\r\n")
+	for _, c := range []struct{ value, environ string }{
+		{"{file: key file}", ""}, {"{env: KEY}", "KEY=" + key1}, {"${KEY}", "KEY=" + key1},
+		{"", "TIERLOOP_SATELLITE_AUTH_API_KEY=" + key1}, {"", "TIERLOOP_SATELLITE_AUTH_API_KEY_FILE=" + file},
+	} {
+		got, err := Load(Source{File: write(t, dir, FileName, "satellite:\n auth:\n  type: api_key\n  api_key: "+c.value), Environ: []string{c.environ}})
+		if err != nil || got.Secrets()["satellite.auth.api_key"].Reveal() != key1 || got.Satellite.Auth.Credentials().Key != key1 {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestASecretIsNeverShown(t *testing.T) {
+	c, err := loadText(t, "sut:\n  secrets: {A: {env: KEY}}\n  env:\n    COPY: x${KEY}", "KEY="+key1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	fmt.Fprint(&out, c.Explain(), c.Settings())
+	c.SUT.Env = nil
+	hidden := struct{ secret Secret }{c.SUT.Secrets["A"]}
+	for _, value := range []any{c, *c, c.Secrets(), hidden, &hidden, hidden.secret} {
+		for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%d"} {
+			fmt.Fprintf(&out, verb, value)
+		}
+		slog.New(slog.NewTextHandler(&out, nil)).Info("", "value", value)
+		slog.New(slog.NewJSONHandler(&out, nil)).Info("", "value", value)
+		asJSON, _ := json.Marshal(value)
+		asYAML, _ := yaml.Marshal(value)
+		out.Write(append(asJSON, asYAML...))
+	}
+	for _, bad := range []string{"satellite: {auth: '%s'}", "sut: {secrets: {A: ['%s']}}", "sut: {secrets: {A: '%s'}}", "sut: {secrets: {A: {fil: '%s'}}}"} {
+		_, err := loadText(t, fmt.Sprintf(bad, key1))
+		out.WriteString(err.Error())
+	}
+	if text := out.String(); strings.Contains(text, key1) || !strings.Contains(text, redacted) {
+		at := strings.Index(text, key1)
+		t.Errorf("shown after %q", text[max(at-200, 0):max(at, 0)])
+	}
+}
