@@ -58,7 +58,7 @@ var capabilities = []capability{
 				return "--require-real refuses the placeholder: set sut.image or sut.build.context"
 			}
 			s := c.SUT.For(d.Cell)
-			return when(c.Run.Tier == 1 && c.SUT.hasImage() && !s.hasImage(), "sut.cells gives no image for "+string(d.Cell.Adapter)+"/"+d.Cell.Strategy+": add one, or set sut.image")
+			return when(c.Run.Tier == 1 && !c.sutInCompose && c.SUT.hasImage() && !s.hasImage(), "sut.cells gives no image for "+string(d.Cell.Adapter)+"/"+d.Cell.Strategy+": add one, or set sut.image")
 		},
 	},
 	firmware(e2e.ArduPilot),

@@ -37,7 +37,8 @@ type Config struct {
 	Canary       Canary    `yaml:"canary" doc:"The scan for leaked secrets."`
 	Compare      Compare   `yaml:"compare" doc:"Comparison of two runs."`
 
-	loaded *loader
+	loaded       *loader
+	sutInCompose bool
 }
 
 // File is the path of the configuration file that was read, or "".

@@ -21,16 +21,16 @@ var notKeys = []string{fileVariable, envPrefix + "SAMPLES", envPrefix + "ARDUPIL
 func (l *loader) readEnv() (unknown []string) {
 	keys := slices.DeleteFunc(model().all(), (*key).inMap)
 	for _, k := range keys {
-		if alias := k.tag.Get("alias"); alias != "" && l.env[alias] != "" {
-			l.assign(k.path, l.env[alias], origin{door: byEnv, name: alias})
+		if alias := k.tag.Get("alias"); alias != "" && l.env[alias].Reveal() != "" {
+			l.assign(k.path, l.env[alias].Reveal(), origin{door: byEnv, name: alias})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
-		if !strings.HasPrefix(name, envPrefix) || l.env[name] == "" || slices.Contains(notKeys, name) {
+		if !strings.HasPrefix(name, envPrefix) || l.env[name].Reveal() == "" || slices.Contains(notKeys, name) {
 			continue
 		}
 		if path := variablePath(keys, name); path != nil {
-			l.assign(path, l.env[name], origin{door: byEnv, name: name})
+			l.assign(path, l.env[name].Reveal(), origin{door: byEnv, name: name})
 		} else {
 			unknown = append(unknown, name)
 		}

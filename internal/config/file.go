@@ -21,7 +21,7 @@ const (
 )
 
 func (l *loader) readFile(name string) {
-	name = cmp.Or(name, l.env[fileVariable])
+	name = cmp.Or(name, l.env[fileVariable].Reveal())
 	for _, candidate := range []string{FileName, "tierloop.yml"} {
 		if _, err := os.Lstat(candidate); name == "" && err == nil {
 			name = candidate

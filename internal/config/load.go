@@ -40,8 +40,8 @@ func (s *setting) name() string { return strings.Join(s.path, ".") }
 
 type loader struct {
 	file     string
-	env      map[string]string
-	used     map[string]bool // variables that a value refers to
+	env      map[string]Secret // any variable may hold one
+	used     map[string]bool   // variables that a value refers to
 	settings map[string]*setting
 	sections map[string]origin // where each was opened, for keys that are missing from it
 	nodes    int               // read so far, since aliases can multiply them
@@ -53,10 +53,10 @@ type loader struct {
 // exit code for bad usage. Even then the Config is not nil: it holds what could
 // be understood, so that Check can add what the scenarios miss to the same list.
 func Load(source Source) (*Config, error) {
-	l := &loader{env: map[string]string{}, used: map[string]bool{}, settings: map[string]*setting{}, sections: map[string]origin{}}
+	l := &loader{env: map[string]Secret{}, used: map[string]bool{}, settings: map[string]*setting{}, sections: map[string]origin{}}
 	for _, entry := range source.Environ {
 		name, value, _ := strings.Cut(entry, "=")
-		l.env[name] = value
+		l.env[name] = Secret{&value}
 	}
 	l.readDefaults()
 	defaults := maps.Clone(l.settings)

@@ -4,8 +4,12 @@ import "tierloop/e2e"
 
 // OwnSUT reports whether the run tests a SUT of the user's, not the placeholder.
 func (c *Config) OwnSUT() bool {
-	return !c.SUT.Placeholder && (c.Run.Tier == 2 || c.SUT.hasImage())
+	return !c.SUT.Placeholder && (c.Run.Tier == 2 || c.sutInCompose || c.SUT.hasImage())
 }
+
+// BindSUT records that a Compose file of the user's gives the SUT its image.
+// Call it before Check.
+func (c *Config) BindSUT() { c.sutInCompose = true }
 
 func (s SUT) hasImage() bool {
 	for _, override := range s.Cells {

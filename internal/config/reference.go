@@ -27,7 +27,7 @@ func (c *Config) Substitute(text string, variable func(string) (string, bool)) (
 func (l *loader) variable(name string) (string, bool) {
 	l.used[name] = true
 	value, set := l.env[name]
-	return value, set
+	return value.Reveal(), set
 }
 
 func (l *loader) resolver(variable func(string) (string, bool)) resolver {

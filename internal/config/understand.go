@@ -118,8 +118,8 @@ func commaSeparated(text string) []*yaml.Node {
 // absolute takes a path in the file as relative to the file, and any other as
 // relative to the working folder.
 func (l *loader) absolute(path string, at origin) (string, error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && l.env["HOME"] != "" {
-		path = filepath.Join(l.env["HOME"], rest)
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && l.env["HOME"].Reveal() != "" {
+		path = filepath.Join(l.env["HOME"].Reveal(), rest)
 	}
 	if at.door == byFile && !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(l.file), path)
