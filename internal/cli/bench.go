@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"tierloop/internal/agent"
+	"tierloop/internal/bench"
 	"tierloop/internal/exit"
 	"tierloop/internal/jtop"
 	"tierloop/internal/sheet"
@@ -20,6 +23,53 @@ func (a *app) addBenchCommands() {
 		convertSamples("tegrastats", "Print a tegrastats log as CSV, one row a sample", tegrastats.Columns, tegrastats.Read),
 		convertSamples("jtop", "Print jtop stats (JSON lines, printed dictionaries or logger CSV) as CSV, one row a sample", jtop.Columns, jtop.Read),
 	)
+	benches := group("bench", "Manage Tier-2 boards")
+	benches.AddCommand(enrollCommand())
+	a.root.AddCommand(benches)
+	a.internal.AddCommand(agentCommand())
+}
+
+func enrollCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "enroll HOST",
+		Short: "Mark a board as a test bench, once",
+		Long: "Mark a board as a test bench, once. Runs feed its SUT false positions, so never enroll a board in an aircraft.\n" +
+			"HOST is the board as ssh names it, or localhost. To undo this, remove " + bench.Enrolment + " there.",
+		Args: cobra.ExactArgs(1),
+	}
+	sshConfig := cmd.Flags().String("ssh-config", "", "`FILE` that ssh reads in place of your own configuration (default: bench.ssh_config)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := bench.Enroll(cmd.Context(), args[0], *sshConfig); err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is enrolled. Check it with: TIER2_HOST=%[1]s tierloop doctor --tier 2\n", args[0])
+		return nil
+	}
+	return cmd
+}
+
+func agentCommand() *cobra.Command {
+	door := &cobra.Command{
+		Use:  "agent",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return agent.Door(cmd.Context(), os.Stdin, os.Stdout) },
+	}
+	door.AddCommand(&cobra.Command{
+		Use:  "hold TOKEN LEASE UNIT...",
+		Args: cobra.MinimumNArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			lease, err := time.ParseDuration(args[1])
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			return agent.Hold(cmd.Context(), args[0], lease, args[2:])
+		},
+	}, &cobra.Command{
+		Use:  "restore",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return agent.Restore(cmd.Context(), false) },
+	})
+	return door
 }
 
 func convertSamples(tool, short string, columns []string, read func(io.Reader, *sheet.Sheet, func(int, error)) error) *cobra.Command {

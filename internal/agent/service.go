@@ -1,0 +1,244 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"tierloop/internal/poll"
+	"tierloop/internal/sut"
+	"tierloop/internal/wire"
+)
+
+// service runs the SUT's unit.
+type service struct {
+	found  *found
+	links  *forwarder
+	events *events
+
+	mu        sync.Mutex
+	borrowing Borrowing
+	killModes map[string]string // by unit, as found
+	dropIns   map[string]string // by unit, as in force
+	hidden    devices
+
+	// Of the current scenario:
+	launch   sut.Launch
+	starts   []*start
+	existing map[string]stamp // evidence files from before it
+	fault    error
+}
+
+// start is one invocation of the unit.
+type start struct {
+	id       string
+	ended    chan struct{}
+	oomKills int  // the kernel's count when it began
+	stopped  bool // by us
+}
+
+func (s *service) handle(mux *wire.Mux) {
+	CallBorrow.Handle(mux, s.borrow)
+	CallReset.Handle(mux, locked(s, s.reset))
+	CallStart.Handle(mux, locked(s, s.start))
+	CallStop.Handle(mux, locked(s, s.stop))
+	CallWait.Handle(mux, s.wait)
+	CallHealth.Handle(mux, s.health)
+	CallFinish.Handle(mux, s.finish)
+	StreamJournal.Handle(mux, s.journal)
+	StreamEvidence.Handle(mux, s.evidence)
+}
+
+func locked[Request any](s *service, f func(context.Context, Request) error) func(context.Context, Request) (wire.None, error) {
+	return func(ctx context.Context, request Request) (wire.None, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return wire.None{}, f(ctx, request)
+	}
+}
+
+func (s *service) latest() *start {
+	if len(s.starts) == 0 {
+		return nil
+	}
+	return s.starts[len(s.starts)-1]
+}
+
+func (s *service) reset(ctx context.Context, launch sut.Launch) error {
+	if !slices.Contains(s.found.Units, launch.Unit) {
+		return fmt.Errorf("the unit %s was not borrowed", launch.Unit)
+	}
+	env, err := environmentText(launch.Env)
+	if err != nil {
+		return err
+	}
+	if err := s.stop(ctx, true); err != nil {
+		return err
+	}
+	s.launch, s.starts, s.fault = launch, nil, nil
+	s.existing = s.evidenceFiles()
+	return errors.Join(s.checkDisk(), os.WriteFile(envFile, env, 0o600))
+}
+
+func (s *service) start(ctx context.Context, _ wire.None) error {
+	if err := s.confine(ctx); err != nil {
+		return err
+	}
+	s.links.dropFlows()
+	this := &start{ended: make(chan struct{}), oomKills: oomKills()}
+	// Restart, since the SUT must be fresh even when someone has started the unit.
+	failed := systemctl(ctx, "restart", "--", s.launch.Unit)
+	unit, err := show(context.WithoutCancel(ctx), s.launch.Unit, "InvocationID", "MainPID", "ExecMainPID", "ExecMainCode", "ExecMainStatus", "Result")
+	if err != nil {
+		return err
+	}
+	this.id = unit["InvocationID"]
+	s.starts = append(s.starts, this)
+	go s.watch(this, s.launch.Unit, unit.number("MainPID"), s.hidden)
+
+	// A SUT that ends before it tells systemd that it is ready has started and
+	// failed, which is its own result and not the bench's.
+	if failed != nil && (ctx.Err() != nil || unit.number("ExecMainPID") == 0 || unit["Result"] == "success") {
+		return failed
+	}
+	return s.setUpError(unit)
+}
+
+// setUpError explains the statuses with which systemd itself ends a process
+// that it could not turn into the SUT.
+func (s *service) setUpError(unit properties) error {
+	why := map[int]string{
+		200: "enter its working directory", 203: "run its program", 216: "find its group", 217: "find its user",
+		226: "bind the test folders (in a container, that needs CAP_SYS_ADMIN)",
+	}[unit.number("ExecMainStatus")]
+	if why == "" || unit.number("ExecMainCode") != exited {
+		return nil
+	}
+	return fmt.Errorf("systemd could not %s for %s\n  on the board, see: journalctl -u %[2]s", why, s.launch.Unit)
+}
+
+// watch ends a start when its main process is gone. Meanwhile it guards against
+// a serial device that is plugged in, and so is not hidden.
+func (s *service) watch(this *start, name string, pid int, hidden devices) {
+	defer close(this.ended)
+	var seen time.Time
+	for ; pid != 0 && syscall.Kill(pid, 0) == nil; time.Sleep(100 * time.Millisecond) {
+		dev, err := os.Stat("/dev")
+		if err != nil || dev.ModTime().Equal(seen) {
+			continue
+		}
+		seen = dev.ModTime()
+		if device := serialDevices(s.borrowing.AllowSerial).newSince(hidden); device != "" {
+			s.mu.Lock()
+			if this == s.latest() && !this.stopped {
+				s.fault = fmt.Errorf("the serial device %s appeared while the SUT ran, so the SUT was killed\n  leave devices plugged in during a run, or list it in bench.allow_serial", device)
+				s.fault = errors.Join(s.fault, s.stop(context.Background(), true))
+			}
+			s.mu.Unlock()
+		}
+	}
+	// systemd may take a moment to hear of it.
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	_ = poll.Until(ctx, func(ctx context.Context) error {
+		if unit, err := show(ctx, name, "MainPID"); err != nil || pid != 0 && unit.number("MainPID") == pid {
+			return errors.New("still there")
+		}
+		return nil
+	})
+}
+
+func (s *service) wait(ctx context.Context, _ wire.None) (wire.None, error) {
+	s.mu.Lock()
+	this := s.latest()
+	s.mu.Unlock()
+	if this != nil {
+		select {
+		case <-this.ended:
+		case <-ctx.Done():
+		}
+	}
+	return wire.None{}, nil
+}
+
+func (s *service) stop(ctx context.Context, kill bool) error {
+	this := s.latest()
+	if this == nil || this.stopped {
+		return nil
+	}
+	if oomKills() > this.oomKills {
+		if h, err := s.state(ctx); err == nil && h.OOMKilled {
+			return systemctl(ctx, "stop", "--", s.launch.Unit) // its end was not our doing
+		}
+	}
+	if kill {
+		_ = systemctl(ctx, "kill", "--signal=KILL", "--", s.launch.Unit) // fails when nothing is left to kill
+	}
+	err := systemctl(ctx, "stop", "--", s.launch.Unit)
+	this.stopped = err == nil
+	return err
+}
+
+func (s *service) health(ctx context.Context, _ wire.None) (sut.Health, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fault != nil {
+		return sut.Health{}, s.fault
+	}
+	return s.state(ctx)
+}
+
+// exited is the ExecMainCode of a process that was not ended by a signal.
+const exited = 1
+
+func (s *service) state(ctx context.Context) (sut.Health, error) {
+	this := s.latest()
+	if this == nil {
+		return sut.Health{}, nil
+	}
+	unit, err := show(ctx, s.launch.Unit, "MainPID", "InvocationID", "ExecMainCode", "ExecMainStatus", "Result")
+	if err != nil {
+		return sut.Health{}, err
+	}
+	h := sut.Health{Running: unit.number("MainPID") != 0}
+	if id := unit["InvocationID"]; id != "" && id != this.id {
+		h.Restarts = 1
+	}
+	if !h.Running {
+		if h.ExitCode = unit.number("ExecMainStatus"); unit.number("ExecMainCode") > exited {
+			h.ExitCode += 128
+		}
+	}
+	// systemd knows of such kills only under cgroup v2.
+	killed := h.ExitCode == 128+int(syscall.SIGKILL) && !this.stopped
+	h.OOMKilled = unit["Result"] == "oom-kill" || killed && oomKills() > this.oomKills
+	return h, s.setUpError(unit)
+}
+
+// oomKills counts the processes that the kernel has killed for memory.
+func oomKills() int {
+	stats, _ := os.ReadFile("/proc/vmstat") // without it the count stays 0
+	_, rest, _ := strings.Cut(string(stats), "\noom_kill ")
+	count, _, _ := strings.Cut(rest, "\n")
+	n, _ := strconv.Atoi(count)
+	return n
+}
+
+func (s *service) finish(ctx context.Context, _ wire.None) (Finished, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	full := s.checkDisk() // before the SUT can tidy up
+	err := s.stop(ctx, false)
+	finished := Finished{Events: s.events.count()}
+	if fault := errors.Join(s.fault, full); fault != nil {
+		finished.Fault = fault.Error()
+	}
+	return finished, err
+}

@@ -1,0 +1,295 @@
+// Package bench borrows a Jetson for a run, over ssh or on the board itself,
+// and runs the SUT there. It is the runner's side of package agent.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"tierloop/internal/agent"
+	"tierloop/internal/config"
+	"tierloop/internal/exit"
+	"tierloop/internal/site"
+	"tierloop/internal/wire"
+)
+
+// Options say which bench to borrow, and for what.
+type Options struct {
+	Config  *config.Config
+	Units   []string      // every unit that the run may launch
+	Passkey []byte        // the content of the SUT's passkey file
+	Dial    wire.DialFunc // into e2e-net
+	Dir     string        // for the whole run's samples and the deploy log
+	Notice  func(string)  // told of waits, outages and failing samplers
+	Find    Finder        // default: linuxbuild's
+}
+
+// Facts are what run.json records of a bench.
+type Facts struct {
+	Host string `json:"host"`
+	agent.Facts
+	SUTVersions  map[string]string `json:"sut_versions"` // by unit
+	HiddenSerial []string          `json:"hidden_serial_devices"`
+	// ClockOffsetS is the board's clock minus the runner's, when the lease began.
+	ClockOffsetS float64 `json:"clock_offset_s"`
+	ClockJumps   int     `json:"clock_jumps"`
+	RoundTripMS  float64 `json:"link_round_trip_ms"`
+	Reconnects   int     `json:"reconnects"`
+	// Throttled is nil for a board that cannot tell.
+	Throttled *bool    `json:"throttled"`
+	Problems  []string `json:"sampler_problems,omitempty"`
+}
+
+// Bench is a borrowed board.
+type Bench struct {
+	Options
+	link     *link
+	peer     *wire.Peer
+	site     *site.Client
+	recorder *recorder
+
+	mu       sync.Mutex
+	facts    Facts
+	skew     time.Duration
+	forwards map[agent.Target]string
+
+	scenario // guarded by mu
+}
+
+// Acquire takes the first free bench of those configured, waiting for one if
+// need be, and puts its units under the test settings. Call Release.
+func Acquire(ctx context.Context, o Options) (*Bench, error) {
+	var err error
+	if o.Units, err = unitNames(o.Units); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
+		return nil, err
+	}
+	b := &Bench{Options: o, forwards: map[agent.Target]string{}}
+	if b.link, b.facts.Facts, err = lease(ctx, o); err != nil {
+		return nil, err
+	}
+	b.facts.Host = b.link.route.host
+	var mux wire.Mux
+	wire.HandleTunnels(&mux, b.dialForwarded)
+	b.peer = wire.Connect(b.link.stream, &mux)
+	b.site = site.NewClient(func(context.Context) (*wire.Peer, error) { return b.peer, b.link.err() })
+	if err := b.prepare(ctx); err != nil {
+		return nil, errors.Join(b.explain(err), b.Release(context.WithoutCancel(ctx)))
+	}
+	return b, nil
+}
+
+// unitNames spells units as systemd does, and refuses what it would read as a pattern.
+func unitNames(units []string) ([]string, error) {
+	var names []string
+	for _, unit := range units {
+		if unit == "" || unit[0] == '-' || strings.Trim(strings.ToLower(unit), "abcdefghijklmnopqrstuvwxyz0123456789:_.@-") != "" {
+			return nil, exit.Errorf(exit.Usage, "sut.unit %.80q is not the name of a systemd service", unit)
+		}
+		names = append(names, serviceName(unit))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func serviceName(unit string) string { return strings.TrimSuffix(unit, ".service") + ".service" }
+
+func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {
+	settings := o.Config.Bench
+	connector := newConnector(o.Find)
+	giveUp, told := time.Now().Add(settings.Wait), ""
+	for {
+		hello := agent.Hello{
+			Purpose: agent.Lease, Token: rand.Text(), Holder: holder(o.Config.Run.ID),
+			Lease: settings.Lease, Units: o.Units, StandIn: settings.StandIn,
+		}
+		var held []string
+		var failures []error
+		for _, host := range settings.Host {
+			r := route{host: host, sshConfig: settings.SSHConfig}
+			s, welcome, err := connector.connect(ctx, r, hello)
+			switch {
+			case err != nil:
+				failures = append(failures, about(host, err))
+			case welcome.HeldBy != "":
+				s.close()
+				held = append(held, fmt.Sprintf("bench %s is held by %s", host, welcome.HeldBy))
+			default:
+				for _, err := range failures {
+					o.Notice("passed over " + err.Error())
+				}
+				return keep(s, connector, hello, o.Notice), welcome.Facts, nil
+			}
+		}
+		status := strings.Join(held, "; ")
+		switch {
+		case len(held) == 0:
+			return nil, agent.Facts{}, cmp.Or(errors.Join(failures...), errors.New("bench.host names no bench"))
+		case time.Now().After(giveUp):
+			return nil, agent.Facts{}, errors.Join(append(failures, fmt.Errorf("no bench came free in %v (bench.wait): %s", settings.Wait, status))...)
+		case status != told:
+			o.Notice("waiting: " + status)
+			told = status
+		}
+		select {
+		case <-ctx.Done():
+			return nil, agent.Facts{}, context.Cause(ctx)
+		case <-time.After(min(settings.Lease/4, 2*time.Second)):
+		}
+	}
+}
+
+func holder(runID string) string {
+	name := strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	machine, _ := os.Hostname() // the rest still names the holder
+	return fmt.Sprintf("%s@%s (run %s, pid %d, since %s)", name, machine, runID, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
+}
+
+func (b *Bench) prepare(ctx context.Context) (err error) {
+	settings, paths := b.Config.Bench, b.Config.SUT.Paths
+	if err := b.deploy(ctx); err != nil {
+		return err
+	}
+	if b.recorder, err = record(b.peer, agent.Sampling{Interval: settings.SampleInterval, Python: settings.Python}, b.Notice); err != nil {
+		return err
+	}
+	borrowed, err := agent.CallBorrow.Do(ctx, b.peer, agent.Borrowing{
+		FDR: paths.FDR, Tiles: paths.TileCache, Frames: paths.Frames, PasskeyPath: paths.Passkey,
+		Passkey: b.Passkey, AllowSerial: settings.AllowSerial, StopGrace: b.Config.SUT.StopGrace,
+		MinFreeBytes: int64(settings.MinFree), VersionCommand: settings.VersionCommand, ExpectVersion: settings.ExpectVersion,
+	})
+	if err != nil {
+		return err
+	}
+	skew, roundTrip, err := b.site.Skew(ctx)
+	b.skew, b.facts.ClockOffsetS, b.facts.RoundTripMS = skew, skew.Seconds(), roundTrip.Seconds()*1000
+	b.facts.SUTVersions, b.facts.HiddenSerial = borrowed.Versions, borrowed.HiddenSerial
+	return cmp.Or(err, b.site.Reset(ctx))
+}
+
+func (b *Bench) deploy(ctx context.Context) error {
+	command := b.Config.Bench.Deploy
+	if len(command) == 0 {
+		return nil
+	}
+	log, err := os.Create(filepath.Join(b.Dir, "deploy.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	// Without the lease it would be installing under someone else's run.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.link.alive, cancel)()
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "BENCH_HOST="+b.facts.Host), log, log
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("bench.deploy failed: %w\n  its output: %s", err, log.Name())
+	}
+	return nil
+}
+
+// explain names the bench in an error, and the real cause of a lost connection.
+func (b *Bench) explain(err error) error {
+	if lost := b.link.err(); err != nil && lost != nil {
+		return lost
+	}
+	return about(b.facts.Host, err)
+}
+
+// Site is the SUT's files on the board.
+func (b *Bench) Site() *site.Client { return b.site }
+
+// Facts describes the bench, and what has happened to it so far.
+func (b *Bench) Facts() Facts {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	facts := b.facts
+	facts.Reconnects = b.link.outages()
+	facts.Throttled, facts.Problems = b.recorder.summary()
+	return facts
+}
+
+// Addresses turns addresses in e2e-net into the board's loopback ends of
+// tunnels to them. An https address stays: its certificate names its host.
+func (b *Bench) Addresses(ctx context.Context, peers config.Addresses) (config.Addresses, error) {
+	for _, address := range []*string{&peers.FC, &peers.GCS, &peers.Satellite} {
+		u, err := url.Parse(*address)
+		if err != nil || *address == "" || u.Scheme == "https" {
+			continue
+		}
+		to := agent.Target{Network: "tcp", Address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80"))}
+		if u.Scheme == "udp" {
+			to.Network = "udp"
+		}
+		if u.Host, err = b.forward(ctx, to); err != nil {
+			return peers, b.explain(err)
+		}
+		*address = u.String()
+	}
+	return peers, nil
+}
+
+func (b *Bench) forward(ctx context.Context, to agent.Target) (address string, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.forwards[to] == "" {
+		if address, err = agent.CallForward.Do(ctx, b.peer, to); err != nil {
+			return "", err
+		}
+		b.forwards[to] = address
+	}
+	return b.forwards[to], nil
+}
+
+// dialForwarded keeps the board to the addresses that it was given.
+func (b *Bench) dialForwarded(ctx context.Context, network, address string) (net.Conn, error) {
+	b.mu.Lock()
+	_, given := b.forwards[agent.Target{Network: network, Address: address}]
+	b.mu.Unlock()
+	if !given {
+		return nil, fmt.Errorf("%s/%s is not one of the SUT's links", address, network)
+	}
+	return b.Dial(ctx, network, address)
+}
+
+// DialSUT connects to a TCP port on the board's loopback.
+func (b *Bench) DialSUT(ctx context.Context, port int) (net.Conn, error) {
+	return b.peer.Tunnel(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+}
+
+// Release gives the bench back as it was found, and writes the run's samples.
+// When it cannot reach the board, the lease's expiry does the same.
+func (b *Bench) Release(ctx context.Context) (err error) {
+	if b.link.err() == nil {
+		ctx, cancel := context.WithTimeout(ctx, b.Config.Bench.Lease+b.Config.SUT.StopGrace+2*time.Minute)
+		defer cancel()
+		if _, err = agent.CallRelease.Do(ctx, b.peer, wire.None{}); err != nil {
+			err = b.explain(fmt.Errorf("giving it back: %w", err))
+		}
+	}
+	b.link.close()
+	if b.recorder != nil {
+		err = errors.Join(err, b.recorder.close(b.Dir))
+	}
+	return err
+}
