@@ -130,7 +130,7 @@ func (c *Console) Ended(rows ...results.Row) {
 		var out strings.Builder
 		for _, row := range rows {
 			counter := fmt.Sprintf("[%*d/%d]", len(fmt.Sprint(c.total)), c.ended, c.total)
-			fmt.Fprintf(&out, "%s %s %-*s %7s", c.paint.dim(counter), c.paint.result(row.Result), c.labelWidth, text.Line(row.Label()), short(results.Milliseconds(row.ExecutionMS)))
+			fmt.Fprintf(&out, "%s %s %-*s %7s", c.paint.dim(counter), c.paint.result(row.Result), c.labelWidth, text.Line(row.Label()), text.Duration(results.Milliseconds(row.ExecutionMS)))
 			if row.Result.Bad() {
 				c.failed++
 				reason, _, _ := strings.Cut(row.Message, "\n")

@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"tierloop/internal/results"
 	"tierloop/internal/text"
@@ -48,11 +47,4 @@ func clip(s string, columns int) string {
 		return string(runes[:max(columns-1, 0)]) + "…"
 	}
 	return s
-}
-
-func short(d time.Duration) string {
-	if d < time.Minute {
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	}
-	return d.Round(time.Second).String()
 }

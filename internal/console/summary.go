@@ -55,7 +55,7 @@ func (c *Console) Summary(record *results.Record, dir string) {
 	fmt.Fprintf(&out, "requirements: %s\n", strings.Join(levels, ", "))
 	fmt.Fprintf(&out, "report: %s\n", text.Line(filepath.Join(dir, results.HTMLFile)))
 	fmt.Fprintf(&out, "%s in %s: %s (exit %d)\n", cmp.Or(strings.Join(counts, ", "), "no rows"),
-		short(max(record.Run.EndedAt.Sub(record.Run.StartedAt), 0)), c.paint.in(colour, verdict), code)
+		text.Duration(max(record.Run.EndedAt.Sub(record.Run.StartedAt), 0)), c.paint.in(colour, verdict), code)
 	c.change(out.String)
 }
 

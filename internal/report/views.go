@@ -4,14 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"sync"
 
 	"tierloop/internal/exit"
+	"tierloop/internal/report/page"
 	"tierloop/internal/results"
 )
 
 type view func(io.Writer, *results.Record) error
 
-// viewNames has the most important first, for a disk that has room for only some.
 var viewNames = []string{
 	results.RunFile, results.CSVFile, results.JUnitFile,
 	results.MeasurementsFile, results.CoverageFile, results.HTMLFile,
@@ -23,7 +24,7 @@ var views = map[string]view{
 	results.JUnitFile:        writeJUnit,
 	results.MeasurementsFile: writeMeasurements,
 	results.CoverageFile:     writeCoverage,
-	results.HTMLFile:         writeHTML,
+	results.HTMLFile:         page.Write,
 }
 
 func (w *Writer) view(v view) func(io.Writer) error {
@@ -31,10 +32,17 @@ func (w *Writer) view(v view) func(io.Writer) error {
 }
 
 func (w *Writer) writeViews(names ...string) error {
-	var errs []error
-	for _, name := range names {
-		errs = append(errs, replaceFile(w.path(name), w.view(views[name])))
+	errs := make([]error, len(names))
+	var group sync.WaitGroup
+	for i, name := range names {
+		write := func() { errs[i] = replaceFile(w.path(name), w.view(views[name])) }
+		if name == results.RunFile || name == results.CSVFile {
+			write() // before the rest, for a disk that has room for only some
+		} else {
+			group.Go(write)
+		}
 	}
+	group.Wait()
 	return errors.Join(errs...)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -66,4 +67,15 @@ func Cut(s string, limit int) string {
 		tail++
 	}
 	return fmt.Sprintf("%s[… %d bytes cut …]%s", s[:head], tail-head, s[tail:])
+}
+
+// Duration is a time at the precision that people read: 85ms, 12.3s, 4m5s.
+func Duration(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return strconv.FormatInt(d.Milliseconds(), 10) + "ms"
+	case d < time.Minute:
+		return strconv.FormatFloat(d.Seconds(), 'f', 1, 64) + "s"
+	}
+	return d.Round(time.Second).String()
 }
