@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tierloop/e2e"
+	"tierloop/internal/sut"
 )
 
 // SUT is the contract of the system under test.
@@ -23,7 +24,7 @@ type SUT struct {
 	Paths         Paths               `yaml:"paths" doc:"Where the SUT expects its files."`
 	Ready         Ready               `yaml:"ready" doc:"How the SUT is known to be ready."`
 	StopGrace     time.Duration       `yaml:"stop_grace" default:"10s" min:"0s" doc:"Time between SIGTERM and SIGKILL."`
-	FDR           FDR                 `yaml:"fdr" doc:"Names in the flight data recorder's records."`
+	FDR           sut.Records         `yaml:"fdr" doc:"Names in the flight data recorder's records."`
 	EvidencePaths []string            `yaml:"evidence_paths" is:"remote" doc:"Files and folders of the SUT's to collect after each scenario."`
 	Cells         map[string]Override `yaml:"cells" keys:"cell" doc:"Differences by matrix cell. A key is an adapter, a strategy, a build kind, or several joined with /."`
 }
@@ -58,21 +59,6 @@ type Ready struct {
 	Pattern string        `yaml:"pattern" for:"log" required:"true" is:"regexp" doc:"Regular expression that the line matches."`
 	Port    int           `yaml:"port" for:"tcp" required:"true" min:"1" max:"65535" doc:"Port that it listens on."`
 	Timeout time.Duration `yaml:"timeout" default:"60s" min:"1ms" doc:"Time that it may take."`
-}
-
-// FDR names the kinds of record that scenarios look for.
-type FDR struct {
-	Estimate      string `yaml:"estimate" default:"outbound_estimate" doc:"Kind of a position estimate."`
-	Header        string `yaml:"header" default:"flight_header" doc:"Kind of a flight's first record."`
-	Footer        string `yaml:"footer" default:"flight_footer" doc:"Kind of a flight's last record."`
-	Rollover      string `yaml:"rollover" default:"segment_rollover" doc:"Kind written when a segment is dropped."`
-	TileRejected  string `yaml:"tile_rejected" default:"tile-load-rejected" doc:"Kind written when a tile is refused."`
-	SpoofRejected string `yaml:"spoof_rejected" default:"spoof-rejected" doc:"Kind written when a spoofed fix is refused."`
-	SceneChange   string `yaml:"scene_change" default:"scene-change-match" doc:"Kind written when a frame matches a tile of a changed scene."`
-	FrameField    string `yaml:"frame_field" default:"frame_id" doc:"Payload field of an estimate that holds the number in its frame's file name."`
-	LatField      string `yaml:"lat_field" default:"lat" doc:"Payload field of an estimate that holds its latitude, in degrees."`
-	LonField      string `yaml:"lon_field" default:"lon" doc:"Payload field of an estimate that holds its longitude, in degrees."`
-	StrategyField string `yaml:"strategy_field" doc:"Payload field that shows the active VIO strategy. Without it, run.json calls each cell unconfirmed."`
 }
 
 // Override is what a matrix cell can change.
