@@ -3,20 +3,23 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"tierloop/e2e/sat"
 	"tierloop/internal/exit"
+	"tierloop/internal/placeholder"
 	"tierloop/internal/satmock"
 )
 
 func (a *app) addSuiteCommands() {
-	a.serve.AddCommand(serveSatCommand())
+	a.serve.AddCommand(serveSatCommand(), servePlaceholderCommand())
 }
 
 func serveSatCommand() *cobra.Command {
@@ -60,4 +63,27 @@ func serveSatCommand() *cobra.Command {
 	cmd.Flags().Uint16Var(&port, "port", 8080, "port to listen on; 0 picks a free one")
 	cmd.Flags().StringVar(&auditDir, "audit-dir", "", "also write the audit log to `DIR`/<RUN_ID>.jsonl")
 	return cmd
+}
+
+func servePlaceholderCommand() *cobra.Command {
+	help := "Run the placeholder SUT, which reads its position from marks in synthetic frames.\n\n" +
+		"It is configured by the variables that every SUT is given. PLACEHOLDER_DEFECTS\n" +
+		"switches on any of these, joined with commas:\n"
+	defects := placeholder.Defects()
+	for _, name := range slices.Sorted(maps.Keys(defects)) {
+		help += fmt.Sprintf("\n  %-20s%s", name, defects[name])
+	}
+	return &cobra.Command{
+		Use:   "placeholder",
+		Short: "Run the placeholder SUT",
+		Long:  help,
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := placeholder.FromEnv(os.Getenv)
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			return exit.With(exit.Failed, placeholder.Run(cmd.Context(), config))
+		},
+	}
 }

@@ -1,0 +1,86 @@
+package placeholder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"tierloop/e2e/mavlink"
+	"tierloop/e2e/sat"
+	"tierloop/internal/wire"
+)
+
+// Config is the SUT's environment. Whatever is unset there is done without.
+type Config struct {
+	defects
+	getenv func(string) string
+
+	adapter, strategy, runID string
+	fcAddress, gcsAddress    string // without their schemes
+	satellite                *sat.Client
+	key                      *mavlink.Key
+
+	fdrDir, tileDir, frameDir string
+	fdrCap                    int64
+}
+
+// FromEnv reads the variables that every SUT is given, PLACEHOLDER_DEFECTS and
+// PLACEHOLDER_FDR_CAP.
+func FromEnv(getenv func(string) string) (Config, error) {
+	c := Config{
+		getenv:   getenv,
+		adapter:  cmp.Or(getenv("FC_ADAPTER"), "ardupilot"),
+		strategy: cmp.Or(getenv("VIO_STRATEGY"), "okvis2"),
+		runID:    getenv("RUN_ID"),
+		fdrDir:   getenv("FDR_DIR"),
+		tileDir:  getenv("TILE_CACHE_DIR"),
+		frameDir: getenv("FRAME_DIR"),
+	}
+	var problems []error
+	note := func(variable string, err error) {
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", variable, err))
+		}
+	}
+	address := func(variable, scheme string) string {
+		value := getenv(variable)
+		rest, ok := strings.CutPrefix(value, scheme+"://")
+		if !ok && value != "" {
+			note(variable, fmt.Errorf("got %q, want %s://HOST:PORT", value, scheme))
+		}
+		return rest
+	}
+
+	var err error
+	c.defects, err = parseDefects(getenv("PLACEHOLDER_DEFECTS"))
+	note("PLACEHOLDER_DEFECTS", err)
+	c.fdrCap, err = units.RAMInBytes(cmp.Or(getenv("PLACEHOLDER_FDR_CAP"), "64GiB"))
+	note("PLACEHOLDER_FDR_CAP", err)
+
+	switch c.adapter {
+	case "ardupilot":
+		c.fcAddress = address("FC_ADDRESS", "udp")
+	case "inav":
+		c.fcAddress = address("FC_ADDRESS", "tcp")
+	default:
+		note("FC_ADAPTER", fmt.Errorf("got %q, want ardupilot or inav", c.adapter))
+	}
+	c.gcsAddress = address("GCS_ADDRESS", "udp")
+
+	if path := getenv("MAVLINK_SIGNING_PASSKEY_FILE"); path != "" {
+		key, err := mavlink.ReadKey(path)
+		c.key = &key
+		note("MAVLINK_SIGNING_PASSKEY_FILE", err)
+	}
+	if url := getenv(sat.EnvURL); url != "" {
+		auth, err := sat.AuthFromEnv(getenv)
+		if err == nil {
+			c.satellite, err = sat.New(wire.Direct, url, auth)
+		}
+		note(sat.EnvURL, err)
+	}
+	return c, errors.Join(problems...)
+}
