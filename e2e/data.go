@@ -1,0 +1,65 @@
+package e2e
+
+import (
+	"time"
+
+	"tierloop/e2e/flight"
+	"tierloop/internal/session"
+	"tierloop/internal/wire"
+)
+
+// The rates at which the SUT is fed.
+const (
+	FramePeriod = time.Second / 3
+	rowPeriod   = time.Second / 10
+)
+
+// Flight returns Length of the flight: the user's, or the synthetic one.
+func (t *T) Flight() flight.Flight { return t.FlightOf(t.Length()) }
+
+// FlightOf is Flight for another length.
+func (t *T) FlightOf(length time.Duration) flight.Flight {
+	t.need(FlightData)
+	f := ask(t, session.Flight, length)
+	if len(f.Rows) == 0 || len(f.Frames) == 0 {
+		t.Abortf("%v of the flight has %d rows and %d frames: give a longer --duration", length, len(f.Rows), len(f.Frames))
+	}
+	return f
+}
+
+// Stills returns the photographs whose positions are known.
+func (t *T) Stills() []flight.Still {
+	t.need(FlightData)
+	return ask(t, session.Stills, wire.None{})
+}
+
+// Tiles lists the tile cache, and mounts the fresh one if it was aged.
+func (t *T) Tiles() []flight.Tile { return t.AgeTiles(0) }
+
+// AgeTiles gives the SUT the same tiles, dated so many months ago. Call it
+// while the SUT is stopped.
+func (t *T) AgeTiles(months int) []flight.Tile {
+	t.need(TileCache)
+	return ask(t, session.Tiles, months)
+}
+
+// Hover is a flight that stays at one pose, at rest, and shows one picture.
+func Hover(pose flight.Row, picture flight.Frame, length time.Duration) flight.Flight {
+	f := flight.Flight{Length: length}
+	for pose.At = 0; pose.At < length; pose.At += rowPeriod {
+		f.Rows = append(f.Rows, pose)
+	}
+	for n := time.Duration(0); n*time.Second/3 < length; n++ {
+		picture.At = n * time.Second / 3
+		f.Frames = append(f.Frames, picture)
+	}
+	return f
+}
+
+// Over is a second of hovering where a still was taken, posed as at the start
+// of the flight. A still has no telemetry of its own.
+func (t *T) Over(still flight.Still) flight.Flight {
+	pose := t.FlightOf(time.Second).ColdBoot()
+	pose.Position = still.Position
+	return Hover(pose, still.Frame(0), time.Second)
+}

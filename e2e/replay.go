@@ -1,0 +1,106 @@
+package e2e
+
+import (
+	"math"
+	"sort"
+	"time"
+
+	"tierloop/e2e/flight"
+	"tierloop/e2e/geo"
+	"tierloop/e2e/link"
+	"tierloop/e2e/output"
+	"tierloop/e2e/stats"
+)
+
+// Replay flies a flight: Prime, then the flight itself. Only its first row
+// tells the SUT the true position and velocity. It returns when the flight is
+// over, and adds the track and the error to the report.
+func (t *T) Replay(f flight.Flight) *Playback {
+	t.stage(f.Frames)
+	t.Prime(f)
+	p := t.play(f, 1)
+	p.Wait()
+	p.plot()
+	return p
+}
+
+// Prime is LeadIn for a scenario that cannot go on without a fix. The first
+// call measures first_fix, whose limit is the time allowed.
+func (t *T) Prime(f flight.Flight) output.Fix {
+	firstFix, since := t.measurement("first_fix", "s", AtMost(45)), time.Now()
+	fix, seconds := t.LeadIn(f, since, Allowed(firstFix))
+	t.around().feed.firstFix.Do(func() { firstFix.Set(seconds) })
+	if seconds == Never {
+		t.Fatalf("no position within %v of the origin and the first frame; the SUT sent %v frames and %d fixes in all",
+			Allowed(firstFix), stats.Count(t.Link().Records(), link.Record.SentBySUT), len(t.Link().Fixes()))
+	}
+	return fix
+}
+
+// LeadIn holds the aircraft at the start of a flight, with its GPS working,
+// until the SUT sends a usable fix. It returns that fix and how many seconds
+// after since it came, or Never once the time allowed has passed.
+func (t *T) LeadIn(f flight.Flight, since time.Time, allowed time.Duration) (output.Fix, float64) {
+	hover := Hover(f.ColdBoot(), f.Frames[0], max(allowed, FramePeriod))
+	p := t.play(hover, len(hover.Rows))
+	fix, ok := t.Link().AwaitFix(since, allowed, nil)
+	<-p.begun // so that every run shows the first frame, however quick the SUT is
+	p.Stop()
+	if !ok {
+		return fix, Never
+	}
+	return fix, fix.At.Sub(since).Seconds()
+}
+
+// Allowed is the upper limit of a measurement in seconds, as a time to wait.
+// It is never over an hour.
+func Allowed(m *Measurement) time.Duration {
+	return time.Duration(min(float64(*m.Limit().Max), 3600) * float64(time.Second))
+}
+
+// Frames is the span from when one frame appeared until another did. A frame
+// past the last one stands for the end of the flight.
+func (p *Playback) Frames(from, to int) stats.Span {
+	at := func(frame int) time.Time {
+		if frame >= len(p.Shown) {
+			return p.To
+		}
+		return p.Shown[max(frame, 0)]
+	}
+	return stats.Span{From: at(from), To: at(to)}
+}
+
+// FramesBy is how many frames had appeared by a time.
+func (p *Playback) FramesBy(at time.Time) int {
+	return sort.Search(len(p.Shown), func(i int) bool { return p.Shown[i].After(at) })
+}
+
+// Fixes returns the usable fixes that the SUT sent during the flight.
+func (p *Playback) Fixes() output.Fixes { return p.t.Link().Fixes().During(p.Span).Usable() }
+
+// Error is how many metres a fix is from the truth. It is not about latency,
+// so the truth is the nearest of the places where the last three frames were
+// taken and the next is. A frame that the harness showed late costs nothing.
+func (p *Playback) Error(fix output.Fix) float64 {
+	next, nearest := p.FramesBy(fix.At), math.Inf(1)
+	for _, frame := range p.Flight.Frames[max(next-3, 0):min(next+1, len(p.Flight.Frames))] {
+		if d := geo.Distance(fix.Point, p.Flight.Truth(frame.At)); d < nearest {
+			nearest = d
+		}
+	}
+	return nearest
+}
+
+func (p *Playback) plot() {
+	fixes := p.Fixes()
+	var truth []geo.Point
+	for _, frame := range p.Flight.Frames {
+		truth = append(truth, p.Flight.Truth(frame.At))
+	}
+	var errors []Reading
+	for _, fix := range fixes {
+		errors = append(errors, Reading{fix.At, p.Error(fix)})
+	}
+	p.t.PlotTrack(truth, fixes.Points())
+	p.t.Plot("position error", "m", Unlimited(), errors)
+}
