@@ -8,6 +8,9 @@ import (
 	"tierloop/internal/wire"
 )
 
+// Flying is what a scenario needs to replay a flight to the SUT.
+const Flying = SUT | FlightController | FlightData | TileCache
+
 // The rates at which the SUT is fed.
 const (
 	FramePeriod = time.Second / 3

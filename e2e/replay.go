@@ -55,7 +55,11 @@ func (t *T) LeadIn(f flight.Flight, since time.Time, allowed time.Duration) (out
 // Allowed is the upper limit of a measurement in seconds, as a time to wait.
 // It is never over an hour.
 func Allowed(m *Measurement) time.Duration {
-	return time.Duration(min(float64(*m.Limit().Max), 3600) * float64(time.Second))
+	seconds := time.Hour.Seconds()
+	if limit := m.Limit().Max; limit != nil {
+		seconds = min(seconds, float64(*limit))
+	}
+	return time.Duration(seconds * float64(time.Second))
 }
 
 // Frames is the span from when one frame appeared until another did. A frame

@@ -124,6 +124,20 @@ func (f Fixes) Points() []geo.Point {
 	return points
 }
 
+// Accuracies is what each claims.
+func (f Fixes) Accuracies() []float64 {
+	return stats.Of(f, func(fix Fix) float64 { return fix.AccuracyM })
+}
+
+// LongestStep is the most metres from one fix to the next, and NaN without two.
+func (f Fixes) LongestStep() float64 {
+	var steps []float64
+	for i := 1; i < len(f); i++ {
+		steps = append(steps, geo.Distance(f[i-1].Point, f[i].Point))
+	}
+	return stats.Max(steps)
+}
+
 func (f Fixes) before(at time.Time) int {
 	return sort.Search(len(f), func(i int) bool { return !f[i].At.Before(at) })
 }

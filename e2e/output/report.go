@@ -116,6 +116,19 @@ func (l Labels) First(label Label, in stats.Span) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// Delay is the seconds from the start of a span until First, or infinite.
+func (l Labels) Delay(label Label, in stats.Span) float64 {
+	if at, ok := l.First(label, in); ok {
+		return at.Sub(in.From).Seconds()
+	}
+	return math.Inf(1)
+}
+
+// Since keeps the labels announced from a time on.
+func (l Labels) Since(at time.Time) Labels {
+	return l[sort.Search(len(l), func(i int) bool { return !l[i].At.Before(at) }):]
+}
+
 // Percent is the share of a span, from 0 to 100, in which a label was in force.
 func (l Labels) Percent(label Label, in stats.Span) float64 {
 	if in.Duration() <= 0 {
