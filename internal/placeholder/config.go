@@ -16,7 +16,7 @@ import (
 // Config is the SUT's environment. Whatever is unset there is done without.
 type Config struct {
 	defects
-	getenv func(string) string
+	leak leak
 
 	adapter, strategy, runID string
 	fcAddress, gcsAddress    string // without their schemes
@@ -27,11 +27,10 @@ type Config struct {
 	fdrCap                    int64
 }
 
-// FromEnv reads the variables that every SUT is given, PLACEHOLDER_DEFECTS and
-// PLACEHOLDER_FDR_CAP.
+// FromEnv reads the variables that every SUT is given, PLACEHOLDER_DEFECTS,
+// PLACEHOLDER_LEAK and PLACEHOLDER_FDR_CAP.
 func FromEnv(getenv func(string) string) (Config, error) {
 	c := Config{
-		getenv:   getenv,
 		adapter:  cmp.Or(getenv("FC_ADAPTER"), "ardupilot"),
 		strategy: cmp.Or(getenv("VIO_STRATEGY"), "okvis2"),
 		runID:    getenv("RUN_ID"),
@@ -74,6 +73,10 @@ func FromEnv(getenv func(string) string) (Config, error) {
 		key, err := mavlink.ReadKey(path)
 		c.key = &key
 		note("MAVLINK_SIGNING_PASSKEY_FILE", err)
+	}
+	if c.has(leakPasskey) {
+		c.leak, err = parseLeak(getenv("PLACEHOLDER_LEAK"), c.key)
+		note("PLACEHOLDER_LEAK", err)
 	}
 	if url := getenv(sat.EnvURL); url != "" {
 		auth, err := sat.AuthFromEnv(getenv)

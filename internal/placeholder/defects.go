@@ -28,6 +28,7 @@ const (
 	slowStart        defect = "slow-start"
 	fewSatellites    defect = "few-satellites"
 	unsigned         defect = "unsigned"
+	leakPasskey      defect = "leak-passkey"
 	floodGCS         defect = "flood-gcs"
 	duplicateTiles   defect = "duplicate-tiles"
 	crashOnBadImage  defect = "crash-on-bad-image"
@@ -59,6 +60,7 @@ var effects = map[defect]string{
 	slowStart:        "does nothing for its first 31 s",
 	fewSatellites:    "reports 3 satellites, too few to navigate by",
 	unsigned:         "does not sign its MAVLink",
+	leakPasskey:      "writes the passkey everywhere, or as PLACEHOLDER_LEAK=SINK:ENCODING says",
 	floodGCS:         "reports to the ground station at 5 Hz",
 	duplicateTiles:   "publishes each tile twice",
 	crashOnBadImage:  "exits on a malformed image",

@@ -26,6 +26,10 @@ func (s *sut) iNav(conn net.Conn, readings outbox[geo.Point]) []task {
 			}
 			return err
 		}),
+		s.leak.leakTo("fc", func(form []byte) error {
+			_, err := conn.Write(msp.Frame{Kind: msp.Request, Flags: msp.NoReply, Command: 0x4242, Payload: form}.Bytes())
+			return err
+		}),
 		drain(s.fixes, func(e estimate) error {
 			gps := msp.SensorGPS{
 				FixType:            e.fixType(),

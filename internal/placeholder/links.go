@@ -36,12 +36,12 @@ func (s *sut) talkToController(ctx context.Context, readings outbox[geo.Point]) 
 	if s.adapter == "inav" {
 		return keepLink(ctx, "tcp", s.fcAddress, func(conn net.Conn) []task { return s.iNav(conn, readings) })
 	}
-	link := s.newMAVLink(0)
+	link := s.newMAVLink("fc", 0)
 	return keepLink(ctx, "udp", s.fcAddress, func(conn net.Conn) []task { return s.arduPilot(link, conn, readings) })
 }
 
 func (s *sut) talkToGroundStation(ctx context.Context) error {
-	link := s.newMAVLink(1)
+	link := s.newMAVLink("gcs", 1)
 	return keepLink(ctx, "udp", s.gcsAddress, func(conn net.Conn) []task { return s.groundStation(link, conn) })
 }
 

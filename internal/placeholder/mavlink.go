@@ -16,10 +16,12 @@ import (
 type mavLink struct {
 	mu      sync.Mutex
 	encoder mavlink.Encoder
+	name    string // as a leak's sink
+	leak    leak
 }
 
-func (s *sut) newMAVLink(id uint8) *mavLink {
-	l := &mavLink{encoder: mavlink.Encoder{Source: mavlink.Companion, Key: s.key, LinkID: id}}
+func (s *sut) newMAVLink(name string, id uint8) *mavLink {
+	l := &mavLink{encoder: mavlink.Encoder{Source: mavlink.Companion, Key: s.key, LinkID: id}, name: name, leak: s.leak}
 	if s.has(unsigned) {
 		l.encoder.Key = nil
 	}
@@ -51,6 +53,11 @@ func (l *mavLink) tasks(conn net.Conn, texts outbox[string], hear func(mavlink.F
 		}),
 		drain(texts, func(text string) error {
 			return l.send(conn, &ardupilotmega.MessageStatustext{Severity: ardupilotmega.MAV_SEVERITY_INFO, Text: text})
+		}),
+		l.leak.leakTo(l.name, func(form []byte) error {
+			tunnel := &ardupilotmega.MessageTunnel{PayloadLength: uint8(len(form))}
+			tunnel.Payload[copy(tunnel.Payload[:], form)] = '\n' // MAVLink 2 would leave off a key's last zeros
+			return l.send(conn, tunnel)
 		}),
 		func(context.Context) error {
 			for frames := mavlink.NewScanner(conn); ; {

@@ -22,6 +22,9 @@ func (s *sut) misbehave(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := s.leakLocally(); err != nil {
+		return err
+	}
 	var held [][]byte
 	hold := func(mebibytes int) { held = append(held, bytes.Repeat([]byte{1}, mebibytes<<20)) }
 	if s.has(hogMemory) {
@@ -32,9 +35,7 @@ func (s *sut) misbehave(ctx context.Context) error {
 		mebibyte := strings.Repeat(line, 1024)
 		for i := 0; i < 1024 && sleep(ctx, time.Second/16); i++ {
 			if s.has(fillFDR) {
-				s.recorder.write("log", struct {
-					Message string `json:"message"`
-				}{mebibyte})
+				s.recorder.log(mebibyte)
 			}
 			if s.has(floodLog) {
 				fmt.Print(mebibyte)

@@ -32,7 +32,7 @@ func newPublisher(c Config) *publisher {
 
 func (p *publisher) offer(e estimate) {
 	square := flight.TileAt(e.Point, publishZoom)
-	if p.satellite == nil || e.Label != anchored || p.done[square] {
+	if e.Label != anchored || p.done[square] {
 		return
 	}
 	p.done[square] = true
@@ -50,6 +50,9 @@ func (p *publisher) offer(e estimate) {
 }
 
 func (p *publisher) run(ctx context.Context) error {
+	if p.satellite == nil {
+		return nil
+	}
 	_ = drain(p.queue, func(m sat.Metadata) error {
 		p.publish(ctx, m)
 		return nil

@@ -86,6 +86,12 @@ func (r *recorder) write(kind string, payload any) {
 	}
 }
 
+func (r *recorder) log(message string) {
+	r.write("log", struct {
+		Message string `json:"message"`
+	}{message})
+}
+
 func (r *recorder) append(kind string, payload any) error {
 	line, err := json.Marshal(struct {
 		Version  int       `json:"schema_version"`
