@@ -111,3 +111,11 @@ func TestTemplateHasOnlyWhatIsNeededAndLoads(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitForAnUnknownScenarioIsAProblem(t *testing.T) {
+	c, _ := loadText(t, "limits:\n  FT-P-12: {rate: {min: 1}}\n  FT-P-1: {rate: {min: 1}}")
+	c.KnowScenarios([]string{"FT-P-01", "FT-P-12"})
+	if _, err := c.Check(nil); err == nil || !strings.HasSuffix(err.Error(), ":3: limits.FT-P-1: no such scenario (nearest: FT-P-01, FT-P-12)") {
+		t.Errorf("got %v", err)
+	}
+}

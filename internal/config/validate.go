@@ -55,6 +55,16 @@ func (c *Config) validate() {
 	}
 }
 
+// KnowScenarios makes a limit for any other scenario one of the problems that
+// Check reports: a mistyped id would leave the scenario's own limit in force.
+func (c *Config) KnowScenarios(ids []string) {
+	for _, id := range slices.Sorted(maps.Keys(c.Limits)) {
+		if !slices.Contains(ids, id) {
+			c.refuse("limits."+id, "no such scenario (nearest: %s)", strings.Join(nearest(id, ids, 3), ", "))
+		}
+	}
+}
+
 func (c *Config) refuse(name, format string, args ...any) {
 	c.loaded.problems.add(c.loaded.where(name), name, format, args...)
 }
