@@ -41,9 +41,9 @@ type Env struct {
 
 // RecordNames are the kinds of record in the SUT's FDR, from sut.fdr in the configuration.
 type RecordNames struct {
-	Estimate, Header, Footer, Rollover, TileRejected, SpoofRejected string
+	Estimate, Header, Footer, Rollover, TileRejected, SpoofRejected, SceneChange string
 
-	StrategyField string // a payload field, or empty
+	FrameField, LatField, LonField, StrategyField string // in payloads; the last may be empty
 }
 
 // Brief starts a scenario.

@@ -84,7 +84,7 @@ type Client struct {
 	digests digests
 
 	syncing sync.Mutex
-	tiles   string // the folder that the site's tile cache equals
+	tiles   *string // the folder that the site's tile cache is known to equal
 }
 
 // NewClient returns a client that asks peer for the connection to use. When

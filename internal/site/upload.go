@@ -78,25 +78,29 @@ func (d *digests) of(c Content) (string, error) {
 }
 
 // SyncTiles makes the site's tile cache equal dir, sending only what differs.
+// With no dir, it is emptied.
 func (c *Client) SyncTiles(ctx context.Context, dir string) error {
 	c.syncing.Lock()
 	defer c.syncing.Unlock()
-	if c.tiles == dir {
+	if c.tiles != nil && *c.tiles == dir {
 		return nil
 	}
-	c.tiles = ""
+	c.tiles = nil
 	files := map[string]Content{}
-	err := walk(dir, func(name string, _ fs.DirEntry) error {
-		files[name] = Content{Path: filepath.Join(dir, name)}
-		return nil
-	})
+	var err error
+	if dir != "" {
+		err = walk(dir, func(name string, _ fs.DirEntry) error {
+			files[name] = Content{Path: filepath.Join(dir, name)}
+			return nil
+		})
+	}
 	if err == nil {
 		err = c.upload(ctx, areaTiles, files)
 	}
 	if err != nil {
 		return fmt.Errorf("send the tile cache %s: %w", dir, err)
 	}
-	c.tiles = dir
+	c.tiles = &dir
 	return nil
 }
 

@@ -28,12 +28,12 @@ type Health struct {
 
 // Sample is one reading of what the SUT uses. A nil field was not measured.
 type Sample struct {
-	At          time.Time `json:"at"` // on the run's clock
-	MemoryBytes *float64  `json:"memory_bytes,omitempty"`
-	SwapBytes   *float64  `json:"swap_bytes,omitempty"`
-	CPUPercent  *float64  `json:"cpu_pct,omitempty"`
-	CPUTempC    *float64  `json:"cpu_temp_c,omitempty"`
-	SoCTempC    *float64  `json:"soc_temp_c,omitempty"`
-	MaxTempC    *float64  `json:"max_temp_c,omitempty"`
-	Throttled   *bool     `json:"throttled,omitempty"`
+	At          time.Time `json:"at" csv:"at"` // on the run's clock
+	MemoryBytes *float64  `json:"memory_bytes,omitempty" csv:"memory_bytes,omitempty"`
+	SwapBytes   *float64  `json:"swap_bytes,omitempty" csv:"swap_bytes,omitempty"`
+	CPUPercent  *float64  `json:"cpu_pct,omitempty" csv:"cpu_pct,omitempty"`
+	CPUTempC    *float64  `json:"cpu_temp_c,omitempty" csv:"cpu_temp_c,omitempty"`
+	SoCTempC    *float64  `json:"soc_temp_c,omitempty" csv:"soc_temp_c,omitempty"`
+	MaxTempC    *float64  `json:"max_temp_c,omitempty" csv:"max_temp_c,omitempty"`
+	Throttled   *bool     `json:"throttled,omitempty" csv:"throttled,omitempty"`
 }

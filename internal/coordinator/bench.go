@@ -1,0 +1,11 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+)
+
+// connectBench borrows a bench for the lane.
+func (l *lane) connectBench(context.Context) (host, error) {
+	return nil, errors.New("this build cannot connect a bench")
+}

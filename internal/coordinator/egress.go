@@ -1,0 +1,5 @@
+package coordinator
+
+import "tierloop/internal/wire"
+
+func (a *attempt) handleEgress(*wire.Mux) {}

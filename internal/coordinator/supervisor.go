@@ -1,0 +1,163 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"tierloop/internal/session"
+	"tierloop/internal/sut"
+)
+
+// supervisor runs one scenario's SUT, and tells an end that was asked for
+// from one that was not.
+type supervisor struct {
+	*attempt
+	launch sut.Launch
+
+	busy        sync.Mutex
+	exited      <-chan struct{} // of the start that is being watched; nil when stopped
+	started     time.Time
+	exitAllowed bool
+}
+
+func (a *attempt) freshSUT(ctx context.Context) error {
+	launch, err := a.launch(ctx, a.item)
+	if err != nil {
+		return err
+	}
+	if err := a.host.Reset(ctx, launch, a.dir); err != nil {
+		return err
+	}
+	a.sut = &supervisor{attempt: a, launch: launch}
+	return nil
+}
+
+func (s *supervisor) control(ctx context.Context, action session.Action) error {
+	if action == session.Start {
+		before, err := s.readySigns(ctx)
+		if err == nil {
+			err = s.control(ctx, session.Launch)
+		}
+		if err != nil {
+			return err
+		}
+		return s.awaitReady(ctx, before)
+	}
+
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	// An action that is abandoned half way would leave the SUT in no known state.
+	ctx = context.WithoutCancel(ctx)
+	switch action {
+	case session.Launch:
+		return s.start(ctx)
+	case session.Stop:
+		return s.stop(ctx, s.host.Stop)
+	case session.Kill:
+		return s.stop(ctx, s.host.Kill)
+	case session.ExpectExit:
+		s.exitAllowed = true
+		return nil
+	}
+	return fmt.Errorf("unknown action %q", action)
+}
+
+func (s *supervisor) start(ctx context.Context) error {
+	if err := s.examine(ctx); err != nil {
+		return err
+	}
+	if s.exited != nil {
+		return errors.New("the SUT is already running")
+	}
+	if err := s.host.Start(ctx); err != nil {
+		return err
+	}
+	s.canaries.Delivered(s.launch.Env)
+	exited, life := s.host.Exited(), s.life
+	s.exited, s.started = exited, time.Now()
+	go func() {
+		select {
+		case <-exited:
+		case <-life.Done():
+			return
+		}
+		s.busy.Lock()
+		defer s.busy.Unlock()
+		if s.exited == exited {
+			if err := s.examine(ctx); err != nil {
+				s.harnessFailed(err)
+			}
+		}
+	}()
+	return nil
+}
+
+// examine fails the scenario if the start that is being watched went wrong.
+func (s *supervisor) examine(ctx context.Context) error {
+	if s.exited == nil {
+		return nil
+	}
+	health, err := s.host.Health(ctx)
+	if err != nil {
+		s.exited = nil
+		return err
+	}
+	after := time.Since(s.started).Round(time.Millisecond)
+	switch {
+	case health.OOMKilled:
+		s.outcome.crashf("the SUT ran out of memory, and was killed within %v", after)
+	case health.Restarts > 0:
+		s.outcome.crashf("the SUT restarted unasked within %v", after)
+	case health.Running:
+		return nil
+	case s.exitAllowed:
+		s.exited, s.exitAllowed = nil, false
+		return nil
+	default:
+		<-s.exited // its log is then complete
+		s.outcome.crashf("the SUT exited unasked with status %d after %v%s", health.ExitCode, after, s.lastLines())
+	}
+	s.exited = nil
+	s.halt()
+	return nil
+}
+
+func (s *supervisor) stop(ctx context.Context, how func(context.Context) error) error {
+	if err := s.examine(ctx); err != nil {
+		return err
+	}
+	if s.exited != nil {
+		s.exited, s.exitAllowed = nil, false
+	}
+	return how(ctx)
+}
+
+// end is the check after every scenario, and the stop that lets the SUT flush its FDR.
+func (s *supervisor) end(ctx context.Context) error {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	if err := s.examine(ctx); err != nil || s.exited == nil {
+		return err
+	}
+	s.exited = nil
+	if err := s.host.Stop(ctx); err != nil {
+		return err
+	}
+	health, err := s.host.Health(ctx)
+	const terminated, killed = 128 + 15, 128 + 9
+	switch {
+	case err != nil:
+	case health.OOMKilled:
+		s.outcome.crashf("the SUT, or a process of its, ran out of memory")
+	case health.ExitCode == killed:
+		s.outcome.notef("the SUT ignored SIGTERM and was killed after its stop grace, so its FDR may be cut short")
+	case health.ExitCode > 128 && health.ExitCode != terminated:
+		s.outcome.crashf("the SUT crashed while stopping, with status %d", health.ExitCode)
+	case health.ExitCode != 0 && health.ExitCode != terminated:
+		s.outcome.notef("the SUT stopped with status %d", health.ExitCode)
+	}
+	return err
+}
