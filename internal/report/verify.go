@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,51 +32,84 @@ func (b *Bundle) Size() (files int, bytes int64) {
 	return len(b.files), bytes
 }
 
+// Difference is a file that is not as the manifest says.
+type Difference struct{ Path, How string }
+
+// How a file can differ.
+const (
+	Added   = "added"
+	Changed = "changed"
+	Missing = "missing"
+)
+
 // Verify checks a run's folder against its manifest. The error for a file that
 // is changed, missing or added has exit code 1; for a run that was never sealed, 3.
 func Verify(ctx context.Context, dir string) (*Bundle, error) {
-	listed, err := readManifest(dir)
+	files, differences, err := check(ctx, dir, nil)
 	if err != nil {
 		return nil, err
-	}
-	files, err := listFiles(dir)
-	if err != nil {
-		return nil, err
-	}
-	err = hashFiles(ctx, dir, files, func(f *file) bool {
-		want, ok := listed[f.Path]
-		return ok && want.Size == f.Size && f.info.Mode().IsRegular()
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	var differences []string
-	for _, f := range files {
-		switch want, ok := listed[f.Path]; {
-		case !ok:
-			differences = append(differences, "added: "+text.Line(f.Path))
-		case f.SHA256 == "" || f.SHA256 != want.SHA256:
-			differences = append(differences, "changed: "+text.Line(f.Path))
-		}
-		delete(listed, f.Path)
-	}
-	for path := range listed {
-		differences = append(differences, "missing: "+text.Line(path))
 	}
 	if len(differences) > 0 {
-		slices.Sort(differences)
 		const most = 50
-		if more := len(differences) - most; more > 0 {
-			differences = append(differences[:most], fmt.Sprintf("and %d more", more))
+		var list strings.Builder
+		for _, d := range differences[:min(len(differences), most)] {
+			fmt.Fprintf(&list, "\n  %s: %s", d.How, text.Line(d.Path))
 		}
-		return nil, exit.Errorf(exit.Failed, "%s does not match its manifest\n  %s", dir, strings.Join(differences, "\n  "))
+		if more := len(differences) - most; more > 0 {
+			fmt.Fprintf(&list, "\n  and %d more", more)
+		}
+		return nil, exit.Errorf(exit.Failed, "%s does not match its manifest%s", dir, &list)
 	}
 	record, err := results.Read(dir)
 	if err != nil {
 		return nil, err
 	}
 	return &Bundle{dir, record, files}, nil
+}
+
+// Differences compares with the manifest the files that keep accepts, or all if
+// it is nil. The result is sorted by path.
+func Differences(ctx context.Context, dir string, keep func(path string) bool) ([]Difference, error) {
+	_, differences, err := check(ctx, dir, keep)
+	return differences, err
+}
+
+func check(ctx context.Context, dir string, keep func(path string) bool) ([]file, []Difference, error) {
+	listed, err := readManifest(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := listFiles(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	if keep != nil {
+		maps.DeleteFunc(listed, func(path string, _ file) bool { return !keep(path) })
+		files = slices.DeleteFunc(files, func(f file) bool { return !keep(f.Path) })
+	}
+	err = hashFiles(ctx, dir, files, func(f *file) bool {
+		want, ok := listed[f.Path]
+		return ok && want.Size == f.Size && f.info.Mode().IsRegular()
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+
+	var differences []Difference
+	for _, f := range files {
+		switch want, ok := listed[f.Path]; {
+		case !ok:
+			differences = append(differences, Difference{f.Path, Added})
+		case f.SHA256 == "" || f.SHA256 != want.SHA256:
+			differences = append(differences, Difference{f.Path, Changed})
+		}
+		delete(listed, f.Path)
+	}
+	for path := range listed {
+		differences = append(differences, Difference{path, Missing})
+	}
+	slices.SortFunc(differences, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
+	return files, differences, nil
 }
 
 func readManifest(dir string) (map[string]file, error) {

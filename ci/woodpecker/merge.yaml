@@ -1,0 +1,37 @@
+# One report for each build kind, from what the tier1 workflows uploaded.
+when:
+  - event: [pull_request, manual]
+    status: [success, failure]
+  - event: push
+    branch: [dev, stage, main]
+    status: [success, failure]
+
+depends_on: [tier1]
+
+skip_clone: true
+
+labels:
+  backend: local
+
+matrix:
+  BUILD_KIND: [production, research]
+
+steps:
+  - name: merge
+    image: bash
+    environment: &run
+      RUN_ID: tier1-${BUILD_KIND}-${CI_PIPELINE_NUMBER}
+      STORE:
+        from_secret: artifact_store
+    commands:
+      - rsync -a --include "/run-${BUILD_KIND}-*" --exclude "/*" "$STORE/${CI_PIPELINE_NUMBER}/" parts/
+      - tierloop merge parts/run-*/ --out "e2e-results/run-$RUN_ID"
+
+  - name: upload
+    image: bash
+    when:
+      - status: [success, failure]
+    environment: *run
+    commands:
+      - tierloop verify --scanned "e2e-results/run-$RUN_ID"
+      - rsync -a "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"

@@ -1,0 +1,52 @@
+# Tier-1 on Woodpecker: one workflow for each cell of the matrix.
+# Agents use the local backend, and have Docker, rsync and tierloop. The secret
+# artifact_store is a folder that all of them reach: PATH or HOST:PATH.
+when:
+  - event: [pull_request, manual]
+  - event: push
+    branch: [dev, stage, main]
+
+labels:
+  backend: local
+  platform: linux/amd64
+
+matrix:
+  include: # to split a cell further, list it N times, with SHARD 1 to N and SHARDS N
+    - {BUILD_KIND: production, FC_ADAPTER: ardupilot, VIO_STRATEGY: okvis2, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: production, FC_ADAPTER: ardupilot, VIO_STRATEGY: klt_ransac, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: production, FC_ADAPTER: inav, VIO_STRATEGY: okvis2, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: production, FC_ADAPTER: inav, VIO_STRATEGY: klt_ransac, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: research, FC_ADAPTER: ardupilot, VIO_STRATEGY: okvis2, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: research, FC_ADAPTER: ardupilot, VIO_STRATEGY: klt_ransac, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: research, FC_ADAPTER: ardupilot, VIO_STRATEGY: vins_mono, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: research, FC_ADAPTER: inav, VIO_STRATEGY: okvis2, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: research, FC_ADAPTER: inav, VIO_STRATEGY: klt_ransac, SHARD: 1, SHARDS: 1}
+    - {BUILD_KIND: research, FC_ADAPTER: inav, VIO_STRATEGY: vins_mono, SHARD: 1, SHARDS: 1}
+
+steps:
+  - name: firmware
+    image: bash
+    commands:
+      - tierloop sitl pull ${FC_ADAPTER}
+
+  - name: run
+    image: bash
+    environment: &run
+      RUN_ID: ${BUILD_KIND}-${FC_ADAPTER}-${VIO_STRATEGY}-${SHARD}-of-${CI_PIPELINE_NUMBER}
+    commands:
+      - >-
+        tierloop run --tier 1 --require-real --shard ${SHARD}/${SHARDS}
+        --build-kind ${BUILD_KIND} --fc-adapter ${FC_ADAPTER} --vio-strategy ${VIO_STRATEGY}
+
+  # A failed run is uploaded too, but never one that may hold a secret.
+  - name: upload
+    image: bash
+    when:
+      - status: [success, failure]
+    environment:
+      <<: *run
+      STORE:
+        from_secret: artifact_store
+    commands:
+      - tierloop verify --scanned "e2e-results/run-$RUN_ID"
+      - rsync -a "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"
