@@ -140,7 +140,7 @@ func (c *Client) write(b []byte) error {
 func (c *Client) read() {
 	defer close(c.done)
 	scanner := bufio.NewScanner(c.conn)
-	scanner.Split(Split(MaxReply))
+	scanner.Split(Split)
 	for scanner.Scan() {
 		reply, err := Parse(bytes.Clone(scanner.Bytes()))
 		if err != nil || reply.Kind == Request {
@@ -159,17 +159,15 @@ func (c *Client) read() {
 	}
 }
 
-// Split cuts a stream into frames and runs of noise, keeping every byte.
-// Parse tells the two apart.
-func Split(maxPayload int) bufio.SplitFunc {
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		_, n, _ := Cut(data, maxPayload)
-		if n == 0 && atEOF {
-			n = len(data)
-		}
-		if n == 0 {
-			return 0, nil, nil
-		}
-		return n, data[:n], nil
+// Split is a bufio.SplitFunc that cuts a stream into frames and runs of noise,
+// keeping every byte. Parse tells the two apart.
+func Split(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	_, n, _ := Cut(data)
+	if n == 0 && atEOF {
+		n = len(data)
 	}
+	if n == 0 {
+		return 0, nil, nil
+	}
+	return n, data[:n], nil
 }

@@ -104,7 +104,7 @@ func (f Frame) String() string {
 
 // Parse decodes b, which must be exactly one frame. The payload aliases b.
 func Parse(b []byte) (Frame, error) {
-	f, n, ok := Cut(b, 1<<16)
+	f, n, ok := Cut(b)
 	if !ok || n != len(b) {
 		return Frame{}, fmt.Errorf("not one whole MSP frame: %.64x", b)
 	}
@@ -113,10 +113,11 @@ func Parse(b []byte) (Frame, error) {
 
 // Cut looks at the start of a stream. It returns a frame and its length; or,
 // without ok, how many bytes are no frame, which is 0 when more must be read to
-// tell. A header that announces more than maxPayload bytes starts no frame, so
-// that noise cannot hold up the stream for long. The payload aliases b.
-func Cut(b []byte, maxPayload int) (f Frame, n int, ok bool) {
-	f, n = cut(b, maxPayload)
+// tell. A header that announces more than MaxRequest or MaxReply starts no
+// frame, as in iNav, so noise cannot hold up the stream for long.
+// The payload aliases b.
+func Cut(b []byte) (f Frame, n int, ok bool) {
+	f, n = cut(b)
 	if n >= 0 {
 		return f, n, n > 0
 	}
@@ -132,7 +133,7 @@ const (
 	noise      = -1
 )
 
-func cut(b []byte, maxPayload int) (f Frame, n int) {
+func cut(b []byte) (f Frame, n int) {
 	for i, allowed := range [...]string{"$", "MX", "<>!"} {
 		if i == len(b) {
 			return f, incomplete
@@ -141,7 +142,10 @@ func cut(b []byte, maxPayload int) (f Frame, n int) {
 			return f, noise
 		}
 	}
-	body := cutV2
+	body, maxPayload := cutV2, MaxReply
+	if Kind(b[2]) == Request {
+		maxPayload = MaxRequest
+	}
 	if b[1] == 'M' {
 		body = cutV1
 	}

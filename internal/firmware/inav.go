@@ -10,12 +10,18 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"tierloop/e2e/fc/inav"
 	standin "tierloop/internal/standin/inav"
 )
 
-const eepromFile = "eeprom.bin"
+const (
+	eepromFile = "eeprom.bin"
+	// gpsDelay is from iNav's first answer until its GPS task starts. Nothing
+	// on the wire marks that moment, and a position sent earlier is wiped.
+	gpsDelay = 1500 * time.Millisecond
+)
 
 func (l *Launcher) bootINav(ctx context.Context) (*Instance, error) {
 	var eeprom []byte
@@ -29,8 +35,17 @@ func (l *Launcher) bootINav(ctx context.Context) (*Instance, error) {
 		if err := o.Ready(ctx); err != nil {
 			return err
 		}
-		i.Info.Version, err = o.Version(ctx)
-		return err
+		if i.Info.Version, err = o.Version(ctx); err != nil || l.Binary == "" {
+			return err
+		}
+		i.Pause() // it goes by the wall clock, so it need not spin meanwhile
+		defer i.Resume()
+		select {
+		case <-time.After(gpsDelay):
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	})
 }
 

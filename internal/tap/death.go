@@ -33,7 +33,8 @@ func (s *session) toFirmware(port *firmware.Port, by string, p piece) {
 	s.sent = slices.DeleteFunc(s.sent, func(old sentFrame) bool { return old.messageType == sent.messageType && old.by == by })
 	if len(s.sent) >= keptTypes {
 		// An observer's polls must not push out what the SUT sent.
-		s.sent = slices.Delete(s.sent, oldestOfMost(s.sent), oldestOfMost(s.sent)+1)
+		i := oldestOfMost(s.sent)
+		s.sent = slices.Delete(s.sent, i, i+1)
 	}
 	s.sent = append(s.sent, sent)
 	port.Send(p.bytes)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 )
 
@@ -22,7 +21,7 @@ var placeless = map[string]bool{
 
 type mavlinkProtocol struct{ encoder mavlink.Encoder }
 
-func (*mavlinkProtocol) cut(b []byte, _ link.Direction) (n int, frame bool) {
+func (*mavlinkProtocol) cut(b []byte) (n int, frame bool) {
 	for i := range b {
 		f, err := mavlink.Parse(b[i:])
 		if err == nil && i == 0 {

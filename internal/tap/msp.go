@@ -3,7 +3,6 @@ package tap
 import (
 	"fmt"
 
-	"tierloop/e2e/link"
 	"tierloop/e2e/msp"
 )
 
@@ -11,12 +10,8 @@ import (
 // way back. Replies so keep their order and timing, and stop when it dies.
 type mspProtocol struct{ answers map[msp.Command][]byte }
 
-func (*mspProtocol) cut(b []byte, d link.Direction) (n int, frame bool) {
-	limit := msp.MaxRequest
-	if d == link.ToSUT {
-		limit = msp.MaxReply
-	}
-	_, n, frame = msp.Cut(b, limit)
+func (*mspProtocol) cut(b []byte) (n int, frame bool) {
+	_, n, frame = msp.Cut(b)
 	return n, frame
 }
 

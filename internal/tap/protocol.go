@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"tierloop/e2e"
-	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/msp"
 	"tierloop/internal/firmware"
@@ -14,7 +13,7 @@ import (
 type protocol interface {
 	// cut returns the length of the frame or the noise at the start of b, or 0
 	// when it takes more bytes to tell.
-	cut(b []byte, d link.Direction) (n int, frame bool)
+	cut(b []byte) (n int, frame bool)
 	messageType(frame []byte) uint32
 	describe(frame []byte) string
 	// shared reports whether several observers can use one link at once.
@@ -42,15 +41,14 @@ type piece struct {
 
 // cutter finds the pieces of one sender's bytes, however they were split.
 type cutter struct {
-	protocol  protocol
-	direction link.Direction
-	pending   []byte
+	protocol protocol
+	pending  []byte
 }
 
 func (c *cutter) feed(b []byte, each func(piece)) {
 	rest := append(c.pending, b...)
 	for len(rest) > 0 {
-		n, frame := c.protocol.cut(rest, c.direction)
+		n, frame := c.protocol.cut(rest)
 		if n == 0 {
 			break
 		}

@@ -39,8 +39,8 @@ func newSession(instance *firmware.Instance, p protocol, journal *link.Journal, 
 	s.life, s.end = context.WithCancel(context.Background())
 	s.up = lane{locked: s.locked, stream: 1}
 	s.down = lane{locked: s.locked, stream: 2}
-	instance.SUT.OnReceive(s.reader(link.ToSUT, s.fromFirmware))
-	instance.Observer.OnReceive(s.reader(link.ToSUT, s.toObservers))
+	instance.SUT.OnReceive(s.reader(s.fromFirmware))
+	instance.Observer.OnReceive(s.reader(s.toObservers))
 	if groundStation != nil {
 		s.relayGroundStation(groundStation)
 	}
@@ -60,8 +60,8 @@ func (s *session) locked(f func()) {
 }
 
 // reader returns a function that cuts one sender's bytes into pieces for each.
-func (s *session) reader(d link.Direction, each func(piece)) func([]byte) {
-	c := &cutter{protocol: s.protocol, direction: d}
+func (s *session) reader(each func(piece)) func([]byte) {
+	c := &cutter{protocol: s.protocol}
 	return func(b []byte) { s.locked(func() { c.feed(b, each) }) }
 }
 
@@ -156,7 +156,7 @@ func (s *session) serve(ctx context.Context, conn net.Conn, turn chan struct{}, 
 	defer c.close()
 	s.locked(func() { join(c) })
 	defer s.locked(func() { leave(c) })
-	feed := s.reader(link.FromSUT, each)
+	feed := s.reader(each)
 	for buffer := make([]byte, maxRead); ; {
 		n, err := conn.Read(buffer)
 		if err != nil {
@@ -175,7 +175,7 @@ func (s *session) datagram(conn *net.UDPConn, from netip.AddrPort, b []byte) {
 			p = s.peers[i]
 			s.peers = slices.Delete(s.peers, i, i+1)
 		} else {
-			p = &peer{conn, from, cutter{protocol: s.protocol, direction: link.FromSUT}}
+			p = &peer{conn, from, cutter{protocol: s.protocol}}
 		}
 		s.peers = append(s.peers[max(len(s.peers)-maxPeers+1, 0):], p)
 		p.feed(b, s.fromSUT)
@@ -199,7 +199,7 @@ func (s *session) inject(frames [][]byte) error {
 	}
 	s.locked(func() {
 		for _, b := range frames {
-			n, whole := s.protocol.cut(b, link.FromSUT)
+			n, whole := s.protocol.cut(b)
 			p := piece{bytes.Clone(b), !whole || n != len(b)}
 			s.record(link.FromSUT, link.Injected, p)
 			s.toFirmware(s.firmware.SUT, "the scenario", p)

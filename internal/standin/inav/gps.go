@@ -46,7 +46,9 @@ type gps struct {
 
 func newGPS(s Settings) *gps {
 	g := &gps{enabled: s.Features&msp.FeatureGPS != 0, provider: s.Provider, nextRun: gpsStart}
-	g.wipe()
+	if g.enabled || s.Provider == inav.ProviderUblox { // with MSP and GPS off, the accuracies start at 0
+		g.wipe()
+	}
 	return g
 }
 

@@ -85,7 +85,7 @@ func (s *simulator) serve(ctx context.Context, conn net.Conn, p *port) {
 	}
 
 	in := bufio.NewScanner(conn)
-	in.Split(msp.Split(msp.MaxRequest))
+	in.Split(msp.Split)
 	for afterDollar := false; in.Scan(); afterDollar = in.Text() == "$" && !afterDollar {
 		f, err := msp.Parse(in.Bytes())
 		if err != nil || afterDollar { // a stray $ swallows the next frame's own

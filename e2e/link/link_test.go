@@ -1,0 +1,179 @@
+package link_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"iter"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"tierloop/e2e/link"
+	"tierloop/e2e/mavlink"
+	"tierloop/e2e/msp"
+	"tierloop/e2e/tlog"
+	"tierloop/internal/wire"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func serve(t *testing.T) (*link.Journal, *link.Client, *wire.Peer) {
+	journal, mux := new(link.Journal), new(wire.Mux)
+	journal.Handle(mux)
+	ours, theirs := net.Pipe()
+	server := wire.Accept(theirs, mux)
+	client, err := link.Dial(t.Context(), func(context.Context, string, string) (net.Conn, error) { return ours, nil }, "")
+	must(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return journal, client, server
+}
+
+func numbered(n int) link.Record {
+	return link.Record{Bytes: binary.BigEndian.AppendUint32(make([]byte, n%50), uint32(n))}
+}
+
+func TestASubscriptionGetsEverythingInOrder(t *testing.T) {
+	const total = 30_000
+	journal, client, _ := serve(t)
+	journal.Add(numbered(total))
+	s, err := client.Subscribe(t.Context(), link.FromNow)
+	must(t, err)
+	go func() {
+		for n := range total {
+			if n == total/2 {
+				journal.Reset()
+			}
+			journal.Add(numbered(n))
+		}
+		_ = s.End()
+	}()
+	n, last := 0, time.Time{}
+	for r, err := range s.All() {
+		must(t, err)
+		if !bytes.Equal(r.Bytes, numbered(n).Bytes) || r.Time.Before(last) {
+			t.Fatalf("record %d is %x, at %s after %s", n, r.Bytes, r.Time, last)
+		}
+		n, last = n+1, r.Time
+	}
+	if n != total {
+		t.Errorf("got %d records of %d", n, total)
+	}
+}
+
+var mixed = []link.Record{
+	{Time: time.Unix(10, 4000), Bytes: msp.Encode(msp.Request, msp.SensorGPS{Lat: 5})},
+	{Time: time.Unix(11, 1), Direction: link.ToSUT, Origin: link.Substituted, Bytes: msp.Encode(msp.Reply, msp.Attitude{Yaw: 90})},
+	{Time: time.Unix(12, 0), Direction: link.ToSUT, Origin: link.Dropped, Bytes: msp.Frame{Kind: msp.Refusal, Command: 0x4242}.Bytes()},
+	{Time: time.Unix(13, 0), Origin: link.Injected, Noise: true, Bytes: []byte("#")},
+}
+
+func TestAWindowStartsAtReset(t *testing.T) {
+	journal, client, _ := serve(t)
+	journal.Add(numbered(1))
+	must(t, client.Reset(t.Context()))
+	for _, r := range mixed {
+		journal.Add(r)
+	}
+	got, err := client.Window(t.Context())
+	must(t, err)
+	if diff := cmp.Diff(mixed, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestLostRecordsAreAnError(t *testing.T) {
+	journal, client, server := serve(t)
+	for large := (link.Record{Bytes: make([]byte, 60<<10)}); len(large.Bytes) > 0; large.Bytes = large.Bytes[16:] {
+		journal.Add(large)
+	}
+	if _, err := client.Window(t.Context()); err == nil || !strings.Contains(err.Error(), "records were lost") {
+		t.Errorf("a window beyond the limit gave %v", err)
+	}
+
+	s, err := client.Subscribe(t.Context(), link.FromNow)
+	must(t, err)
+	must(t, server.Close())
+	if _, err := s.Next(); !errors.Is(err, wire.ErrClosed) {
+		t.Errorf("a lost connection gave %v", err)
+	}
+}
+
+func each(records ...link.Record) iter.Seq2[link.Record, error] {
+	return func(yield func(link.Record, error) bool) {
+		for _, r := range records {
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}
+}
+
+func readLog(text string) (records []link.Record, err error) {
+	for r, err := range link.ReadMSPLog(strings.NewReader(text)) {
+		if err != nil {
+			return records, err
+		}
+		records = append(records, r)
+	}
+	return records, nil
+}
+
+func TestMSPLog(t *testing.T) {
+	var log strings.Builder
+	must(t, link.WriteMSPLog(&log, each(mixed...)))
+	const documented = `{"time":"1970-01-01T00:00:11.000000001Z","direction":"to_sut","origin":"substituted","hex":"24583e006c000600000000005a00` +
+		`33","kind":"reply","command":"MSP_ATTITUDE","fields":{"Roll":0,"Pitch":0,"Yaw":90}}`
+	if line := strings.Split(log.String(), "\n")[1]; line != documented {
+		t.Errorf("got %s", line)
+	}
+	got, err := readLog(log.String())
+	must(t, err)
+	if diff := cmp.Diff(mixed, got); diff != "" {
+		t.Error(diff)
+	}
+	if got, err := readLog(log.String()[:log.Len()-5]); len(got) != 3 || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("a cut log gave %d records and %v", len(got), err)
+	}
+	if _, err := readLog(strings.Replace(log.String(), "to_sut", "up", 1)); err == nil || !strings.Contains(err.Error(), `record 2: "up" is none of`) {
+		t.Errorf("a wrong direction gave %v", err)
+	}
+}
+
+func TestTlogHoldsWhatTheSUTSawAndNoKey(t *testing.T) {
+	key := mavlink.Key(bytes.Repeat([]byte("key!"), 8))
+	encoder := mavlink.Encoder{Source: mavlink.Companion}
+	frame := func() []byte { return encoder.Encode(mavlink.SetupSigning(mavlink.Autopilot, key)) }
+	var log bytes.Buffer
+	now := time.Now()
+	must(t, link.WriteTlog(&log, each(
+		link.Record{Time: now, Origin: link.Dropped, Bytes: frame()},
+		link.Record{Time: now, Direction: link.ToSUT, Origin: link.Dropped, Bytes: frame()},
+		link.Record{Time: now, Noise: true, Bytes: frame()[1:]},
+		link.Record{Time: now, Direction: link.ToSUT, Origin: link.Substituted, Bytes: frame()},
+	)))
+	if bytes.Contains(log.Bytes(), []byte("key!")) {
+		t.Error("the key is in the log")
+	}
+	var sequence []uint8
+	for in := tlog.NewReader(&log); ; {
+		r, err := in.Next()
+		if err != nil {
+			break
+		}
+		sequence = append(sequence, r.Frame.Sequence())
+	}
+	if !bytes.Equal(sequence, []uint8{0, 3}) {
+		t.Errorf("the log holds frames %v", sequence)
+	}
+}
