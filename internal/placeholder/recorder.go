@@ -29,9 +29,9 @@ type recorder struct {
 func openRecorder(c Config) (*recorder, error) {
 	r := &recorder{cap: c.fdrCap, logDrops: true}
 	if c.has(dropFDRSilently) {
-		r.cap, r.logDrops = 1024, false
+		r.cap, r.logDrops = 2048, false
 	}
-	r.segment = min(r.cap/2, maxSegment)
+	r.segment = min(r.cap/4, maxSegment)
 	if c.fdrDir == "" || c.has(noFDR) {
 		return r, nil
 	}
@@ -110,7 +110,8 @@ func (r *recorder) append(kind string, payload any) error {
 	return err
 }
 
-// rotate opens the next segment, and drops the oldest until that one has room.
+// rotate opens the next segment, and drops the oldest until there is room for
+// two, since a segment ends only after the record that fills it.
 func (r *recorder) rotate() error {
 	if err := r.file.Close(); err != nil {
 		return err
@@ -122,7 +123,7 @@ func (r *recorder) rotate() error {
 	for _, size := range r.sizes {
 		total += size
 	}
-	for total+r.segment > r.cap && len(r.sizes) > 2 {
+	for total+2*r.segment > r.cap && len(r.sizes) > 2 {
 		if err := os.Remove(r.name(r.oldest)); err != nil {
 			return err
 		}

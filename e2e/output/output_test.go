@@ -1,0 +1,100 @@
+package output
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"tierloop/e2e/geo"
+	"tierloop/e2e/link"
+	"tierloop/e2e/mavlink"
+	"tierloop/e2e/msp"
+	"tierloop/e2e/stats"
+)
+
+func at(second int) time.Time { return time.Unix(1e9+int64(second), 0) }
+
+func span(from, to int) stats.Span { return stats.Span{From: at(from), To: at(to)} }
+
+func from(source mavlink.Address, second int, m mavlink.Message) link.Record {
+	return link.Record{Time: at(second), Bytes: (&mavlink.Encoder{Source: source}).Encode(m)}
+}
+
+func TestOnlyTheSUTsFixesCount(t *testing.T) {
+	input := &apm.MessageGpsInput{Lat: 500000000, Lon: 360000000, FixType: 3, SatellitesVisible: 9, HorizAccuracy: 2.5}
+	unsure := *input
+	unsure.IgnoreFlags, unsure.FixType = apm.GPS_INPUT_IGNORE_FLAG_HORIZONTAL_ACCURACY, 1
+	sensor := msp.SensorGPS{Lat: 500000000, Lon: 360000000, FixType: 2, Satellites: 7, HorizontalAccuracy: 1500}
+	saturated := sensor
+	saturated.HorizontalAccuracy = math.MaxUint16
+	own := from(mavlink.Companion, 0, input).Bytes
+
+	got := FixesIn([]link.Record{
+		from(mavlink.Companion, 1, input),
+		from(mavlink.Companion, 2, &unsure),
+		{Time: at(3), Bytes: msp.Encode(msp.Request, sensor)},
+		{Time: at(4), Bytes: msp.Encode(msp.Request, saturated), Origin: link.Dropped},
+
+		from(mavlink.Autopilot, 5, input),
+		{Bytes: own, Origin: link.Injected},
+		{Bytes: own, Direction: link.ToSUT},
+		{Bytes: own[:20], Noise: true},
+		{Bytes: msp.Encode(msp.Request, sensor), Origin: link.Injected},
+		{Bytes: msp.Frame{Kind: msp.Request, Command: msp.CmdSensorGPS, Payload: msp.Marshal(sensor)[:30]}.Bytes()},
+	})
+	p := geo.Point{Lat: 50, Lon: 36}
+	want := Fixes{{at(1), p, 3, 9, 2.5}, {at(2), p, 1, 9, math.NaN()}, {at(3), p, 2, 7, 1.5}, {at(4), p, 2, 7, math.Inf(1)}}
+	if diff := cmp.Diff(want, got, cmpopts.EquateNaNs()); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff([]time.Time{at(1), at(3)}, got.During(span(1, 4)).Usable().Times()); diff != "" {
+		t.Errorf("usable in a span (-want +got):\n%s", diff)
+	}
+	if held, ok := got.Held(at(3)); !ok || !held.At.Equal(at(2)) {
+		t.Errorf("held %v, %v", held, ok)
+	}
+	if _, ok := got.Held(at(1)); ok || !math.IsNaN(got[:1].LongestStep()) {
+		t.Error("something came of too few fixes")
+	}
+}
+
+func TestPositionsAreTheSUTsOwn(t *testing.T) {
+	raw := []link.Record{from(mavlink.Companion, 1, &apm.MessageGpsRawInt{}), from(mavlink.Autopilot, 2, &apm.MessageGlobalPositionInt{})}
+	both := append(raw, from(mavlink.Companion, 3, &apm.MessageGlobalPositionInt{}))
+	got := [][]time.Time{PositionsIn(raw).Times(), PositionsIn(both).Times()}
+	if diff := cmp.Diff([][]time.Time{{at(1)}, {at(3)}}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestLabels(t *testing.T) {
+	text := func(second int, text string) link.Record {
+		return from(mavlink.Companion, second, &apm.MessageStatustext{Text: text})
+	}
+	records := []link.Record{
+		text(2, "src=satellite_anchored"), text(3, "hello"), text(4, "satellite_anchored -> dead_reckoned"),
+		text(5, "src=dead_reckoned"), text(8, "src=satellite_anchored"),
+	}
+	labels := LabelsIn(records)
+	for name, c := range map[string][2]any{
+		"before the first": {labels.At(at(1)), Label("")},
+		"at a change":      {labels.At(at(4)), DeadReckoned},
+		"share":            {labels.Percent(Anchored, span(0, 10)), 40.0},
+		"all":              {labels.Percent(DeadReckoned, span(4, 8)), 100.0},
+		"none":             {labels.Percent(Anchored, span(4, 8)), 0.0},
+		"no time":          {math.IsNaN(labels.Percent(Anchored, span(9, 9))), true},
+		"delay":            {labels.Delay(Anchored, span(5, 10)), 3.0},
+		"already":          {labels.Delay(Anchored, span(3, 10)), 0.0},
+		"never":            {labels.Delay(Anchored, span(5, 8)), math.Inf(1)},
+		"since":            {labels.Since(at(3)).At(at(3)), Label("")},
+		"announcements":    {len(Announcements(records, "src=")), 3},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("%s: got %v, want %v", name, c[0], c[1])
+		}
+	}
+}
