@@ -22,13 +22,6 @@ type boundaries struct {
 	feed      feed
 }
 
-var temporary sync.Map
-
-func (t *T) around() *boundaries {
-	b, _ := temporary.LoadOrStore(t, &boundaries{})
-	return b.(*boundaries)
-}
-
 type lazy[V any] struct {
 	once  sync.Once
 	value V
@@ -53,7 +46,7 @@ func (t *T) FC() fc.Observer {
 // ArduPilot is FC for a scenario of that adapter.
 func (t *T) ArduPilot() *ardupilot.Observer {
 	t.needAdapter(ArduPilot)
-	return t.around().arduPilot.get(t, FlightController, func(ctx context.Context) (*ardupilot.Observer, error) {
+	return t.around.arduPilot.get(t, FlightController, func(ctx context.Context) (*ardupilot.Observer, error) {
 		return ardupilot.Dial(ctx, wire.Direct, t.brief.Observer, ardupilot.Options{Key: &t.brief.Passkey})
 	})
 }
@@ -61,7 +54,7 @@ func (t *T) ArduPilot() *ardupilot.Observer {
 // INav is FC for a scenario of that adapter.
 func (t *T) INav() *inav.Observer {
 	t.needAdapter(INav)
-	return t.around().iNav.get(t, FlightController, func(ctx context.Context) (*inav.Observer, error) {
+	return t.around.iNav.get(t, FlightController, func(ctx context.Context) (*inav.Observer, error) {
 		return inav.Dial(ctx, wire.Direct, t.brief.Observer)
 	})
 }
@@ -74,7 +67,7 @@ func (t *T) needAdapter(a Adapter) {
 
 // Satellite returns a client of the satellite service, with the SUT's credentials.
 func (t *T) Satellite() *sat.Client {
-	return t.around().satellite.get(t, Satellite, func(context.Context) (*sat.Client, error) {
+	return t.around.satellite.get(t, Satellite, func(context.Context) (*sat.Client, error) {
 		return sat.New(wire.Direct, t.brief.SatelliteURL, t.brief.SatelliteAuth)
 	})
 }

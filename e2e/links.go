@@ -29,7 +29,7 @@ type Listener struct{ recorded }
 
 // GCS returns the ground station.
 func (t *T) GCS() *Listener {
-	return t.around().gcs.get(t, GroundStation, func(ctx context.Context) (*Listener, error) {
+	return t.around.gcs.get(t, GroundStation, func(ctx context.Context) (*Listener, error) {
 		client, err := link.Dial(ctx, wire.Direct, t.brief.GroundStation)
 		return &Listener{recorded{t, client}}, err
 	})
@@ -65,7 +65,7 @@ type Tap struct {
 
 // Link returns the SUT's link to the flight controller.
 func (t *T) Link() *Tap {
-	return t.around().tap.get(t, FlightController, func(ctx context.Context) (*Tap, error) {
+	return t.around.tap.get(t, FlightController, func(ctx context.Context) (*Tap, error) {
 		client, err := link.Dial(ctx, wire.Direct, t.brief.Tap)
 		if err != nil {
 			return nil, err

@@ -68,7 +68,7 @@ func (t *T) play(f flight.Flight, revealed int) *Playback {
 	start := time.Now().Add(20*time.Millisecond + time.Duration(len(f.Rows)+len(f.Frames))*50*time.Microsecond).Round(0)
 	ctx, cancel := context.WithCancel(t.Context())
 	p := &Playback{
-		Flight: f, Span: stats.Span{From: start, To: start.Add(f.Length)}, FirstFrame: t.around().feed.number(len(f.Frames)),
+		Flight: f, Span: stats.Span{From: start, To: start.Add(f.Length)}, FirstFrame: t.around.feed.number(len(f.Frames)),
 		t: t, begun: make(chan struct{}), cancel: cancel,
 	}
 	group, running := errgroup.WithContext(ctx)
@@ -152,7 +152,7 @@ func (p *Playback) telemetry(revealed int) []link.Telemetry {
 // log adds to replay.csv when each item was due, and when it was sent.
 func (p *Playback) log() {
 	var csv bytes.Buffer
-	feed := &p.t.around().feed
+	feed := &p.t.around.feed
 	feed.mu.Lock()
 	defer feed.mu.Unlock()
 	if !feed.logged {
@@ -185,7 +185,7 @@ func (f *feed) number(frames int) int {
 
 // stage sends frames to the SUT's side, each picture once, and returns their names there.
 func (t *T) stage(frames []flight.Frame) []string {
-	feed := &t.around().feed
+	feed := &t.around.feed
 	feed.mu.Lock()
 	defer feed.mu.Unlock()
 	if feed.staged == nil {

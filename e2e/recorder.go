@@ -31,7 +31,7 @@ func (d Device) Records(kind string) []fdr.Record {
 // Estimates returns the position that the FDR gives for each frame, by the
 // number in the frame's file name. An estimate may hold that number or the name.
 func (d Device) Estimates() map[int]geo.Point {
-	names := struct{ Estimate, FrameField, LatField, LonField string }{d.t.brief.Records.Estimate, "frame_id", "lat", "lon"}
+	names := d.t.brief.Records
 	estimates := map[int]geo.Point{}
 	for _, record := range d.Records(names.Estimate) {
 		var payload map[string]json.RawMessage

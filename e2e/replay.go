@@ -29,7 +29,7 @@ func (t *T) Replay(f flight.Flight) *Playback {
 func (t *T) Prime(f flight.Flight) output.Fix {
 	firstFix, since := t.measurement("first_fix", "s", AtMost(45)), time.Now()
 	fix, seconds := t.LeadIn(f, since, Allowed(firstFix))
-	t.around().feed.firstFix.Do(func() { firstFix.Set(seconds) })
+	t.around.feed.firstFix.Do(func() { firstFix.Set(seconds) })
 	if seconds == Never {
 		t.Fatalf("no position within %v of the origin and the first frame; the SUT sent %v frames and %d fixes in all",
 			Allowed(firstFix), stats.Count(t.Link().Records(), link.Record.SentBySUT), len(t.Link().Fixes()))

@@ -29,6 +29,7 @@ type T struct {
 	began    time.Time
 	peer     *wire.Peer
 	random   *rand.Rand
+	around   boundaries
 
 	mu       sync.Mutex
 	ctx      context.Context

@@ -48,7 +48,7 @@ var SceneChange = e2e.Scenario{
 		}
 		t.Measure("worst_error", stats.Max(locate(t, stills[2], stills[:2])), "m", e2e.AtMost(100))
 		t.SUT().Stop() // which flushes its FDR
-		t.Measure("scene_change_matches", float64(len(t.SUT().Records("scene-change-match"))), "", e2e.AtLeast(2))
+		t.Measure("scene_change_matches", float64(len(t.SUT().Records(t.Env().Records.SceneChange))), "", e2e.AtLeast(2))
 	},
 }
 
