@@ -42,7 +42,7 @@ func BadImages(seed uint64) []BadImage {
 	}
 	tables, size, huffman, scan := segment(0xdb), segment(0xc0), segment(0xc4), segment(0xda)
 	return []BadImage{
-		{"cut-at-scan.jpg", "ends at the start-of-scan marker", slices.Clip(good[:scan+2])},
+		{"cve-2025-53644.jpg", "ends at the start-of-scan marker", slices.Clip(good[:scan+2])},
 		{"cut-in-scan.jpg", "ends halfway through its pixels", slices.Clip(good[:(scan+len(good))/2])},
 		{"start-only.jpg", "holds nothing but the start-of-image marker", slices.Clip(good[:2])},
 		{"zero-components.jpg", "declares no colour components", patched(size+9, 0)},

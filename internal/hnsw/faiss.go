@@ -18,7 +18,7 @@ func (x *Index) WriteFAISS(w io.Writer) error {
 	count := uint64(len(x.vectors))
 	header := func(magic string) {
 		const unused, trained, metricL2 = int64(1 << 20), true, int32(1)
-		put([]byte(magic), int32(x.dimension), count, unused, unused, trained, metricL2)
+		put([]byte(magic), int32(len(x.vectors[0])), count, unused, unused, trained, metricL2)
 	}
 
 	header("IHNf")
@@ -48,14 +48,10 @@ func (x *Index) WriteFAISS(w io.Writer) error {
 			put(ids)
 		}
 	}
-	top := int32(-1)
-	if count > 0 {
-		top = levels[x.entry] - 1
-	}
-	put([]int32{x.entry, top, efConstruction, efSearch, 1})
+	put([]int32{x.entry, levels[x.entry] - 1, efConstruction, efSearch, 1})
 
 	header("IxF2")
-	put(count * uint64(x.dimension))
+	put(count * uint64(len(x.vectors[0])))
 	for _, vector := range x.vectors {
 		put(vector)
 	}

@@ -5,6 +5,7 @@ package hnsw
 
 import (
 	"cmp"
+	"context"
 	"math/rand/v2"
 	"slices"
 )
@@ -16,15 +17,13 @@ const (
 	levelLimit     = 6  // FAISS stops where a level's probability falls under 1e-9
 )
 
-// Index is a graph over vectors, whose ids are their places in order of Add.
+// Index is a graph over vectors, whose ids are their places in the list.
 type Index struct {
-	dimension int
-	vectors   [][]float32
-	links     [][][]link // by node, then by level; nearest first
-	entry     int32
-	random    *rand.Rand
-	seen      []int32 // by node: the last search that met it
-	searches  int32
+	vectors  [][]float32
+	links    [][][]link // by node, then by level; nearest first
+	entry    int32
+	seen     []int32 // by node: the last search that met it
+	searches int32
 }
 
 type link struct {
@@ -32,11 +31,33 @@ type link struct {
 	distance float32 // squared
 }
 
-func nearer(a, b link) int { return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.to, b.to)) }
+func nearer(a, b link) int {
+	return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.to, b.to))
+}
 
-// New returns an empty index.
-func New(dimension int, seed uint64) *Index {
-	return &Index{dimension: dimension, entry: -1, random: rand.New(rand.NewPCG(seed, 0))}
+// Build indexes one or more vectors of one length, and keeps them.
+func Build(ctx context.Context, vectors [][]float32, seed uint64) (*Index, error) {
+	x := &Index{vectors: vectors, links: make([][][]link, len(vectors)), seen: make([]int32, len(vectors))}
+	random := rand.New(rand.NewPCG(seed, 0))
+	for id := range vectors {
+		levels := 1
+		for levels < levelLimit && random.IntN(m) == 0 {
+			levels++
+		}
+		x.links[id] = make([][]link, levels)
+	}
+	// Tiles come in map order. Linked in that order, only the first few of each
+	// cluster would get the long links that lead to other clusters.
+	order := random.Perm(len(vectors))
+	slices.SortStableFunc(order, func(a, b int) int { return len(x.links[b]) - len(x.links[a]) })
+	x.entry = int32(order[0])
+	for _, id := range order[1:] {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		x.add(int32(id))
+	}
+	return x, nil
 }
 
 func capacity(level int) int {
@@ -46,18 +67,8 @@ func capacity(level int) int {
 	return m
 }
 
-// Add links in a vector of the index's dimension, and keeps it.
-func (x *Index) Add(vector []float32) {
-	levels := 1
-	for levels < levelLimit && x.random.IntN(m) == 0 {
-		levels++
-	}
-	id := int32(len(x.vectors))
-	x.vectors, x.links, x.seen = append(x.vectors, vector), append(x.links, make([][]link, levels)), append(x.seen, 0)
-	if id == 0 {
-		x.entry = 0
-		return
-	}
+func (x *Index) add(id int32) {
+	vector, levels := x.vectors[id], len(x.links[id])
 	top := len(x.links[x.entry])
 	found := []link{{x.entry, distance(vector, x.vectors[x.entry])}}
 	for level := top - 1; level >= 0; level-- {
@@ -71,9 +82,6 @@ func (x *Index) Add(vector []float32) {
 				x.linkBack(candidate.to, link{id, candidate.distance}, level)
 			}
 		}
-	}
-	if levels > top {
-		x.entry = id
 	}
 }
 

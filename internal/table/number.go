@@ -20,8 +20,11 @@ func (t *Table) findDecimalMark(rows []byte) {
 			return
 		}
 		for _, cell := range cells {
-			cell = trim(cell)
-			if _, err := parseDecimal(cell); err == nil && !twoWays(cell) && strings.ContainsAny(cell, ".,") {
+			if cell = trim(cell); twoWays(cell) {
+				continue
+			}
+			cell = ungroup(cell)
+			if _, err := parseDecimal(cell); err == nil && strings.ContainsAny(cell, ".,") {
 				t.decimal = cell[strings.IndexAny(cell, ".,")]
 				return
 			}

@@ -106,13 +106,17 @@ func (r *Row) Degrees(column, hemispheres string) float64 {
 	if hemispheres == "NS" {
 		limit = 90
 	}
-	letters := strings.Replace(cell, digits, "", 1)
+	around := strings.Replace(cell, digits, "", 1)
+	signs := strings.Count(around, hemispheres[:1]) + strings.Count(around, hemispheres[1:])
+	if value < 0 {
+		signs++
+	}
 	switch {
-	case err != nil || value < 0 && strings.ContainsAny(letters, hemispheres):
+	case err != nil || signs > 1:
 		r.Failf("%s is %.40q, want decimal degrees such as 50.0809634", column, cell)
 	case math.Abs(value) > limit:
 		r.Failf("%s is %.40s, want decimal degrees from -%g to %g (divide MAVLink's integers by 1e7)", column, cell, limit, limit)
-	case strings.Contains(letters, hemispheres[1:]):
+	case strings.Contains(cell, hemispheres[1:]):
 		return -value
 	}
 	return value

@@ -69,20 +69,14 @@ func Cover(points []geo.Point, marginM float64, captured time.Time) ([]flight.Ti
 // Build writes a cache into an empty folder.
 func Build(ctx context.Context, dir string, recipe Recipe) error {
 	tiles := slices.SortedFunc(slices.Values(recipe.Tiles), func(a, b flight.Tile) int { return a.Compare(b.TileID) })
-	descriptor, origin := func(i int) []float32 {
-		return synth.Descriptor(recipe.Seed, tiles[i].TileID, cmp.Or(recipe.Dimension, 256))
-	}, syntheticDescriptor
-	if recipe.Descriptors != "" {
-		vectors, err := readDescriptors(recipe.Descriptors, tiles, recipe.Dimension)
-		if err != nil {
-			return err
-		}
-		descriptor, origin = func(i int) []float32 { return vectors[i] }, "supplied-descriptor"
+	vectors, origin, err := recipe.descriptors(tiles)
+	if err != nil {
+		return err
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
-	group.Go(func() error { return writeIndex(ctx, filepath.Join(dir, IndexFile), len(tiles), descriptor, recipe.Seed) })
+	group.Go(func() error { return writeIndex(ctx, filepath.Join(dir, IndexFile), vectors, recipe.Seed) })
 	entries := make([]entry, len(tiles))
 	for i, tile := range tiles {
 		group.Go(func() (err error) {
@@ -98,13 +92,21 @@ func Build(ctx context.Context, dir string, recipe Recipe) error {
 	return writeManifest(filepath.Join(dir, ManifestFile), entries)
 }
 
-func writeIndex(ctx context.Context, path string, count int, descriptor func(int) []float32, seed uint64) error {
-	index := hnsw.New(len(descriptor(0)), seed)
-	for i := range count {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		index.Add(descriptor(i))
+func (r Recipe) descriptors(tiles []flight.Tile) (vectors [][]float32, origin string, err error) {
+	if r.Descriptors != "" {
+		vectors, err = readDescriptors(r.Descriptors, tiles, r.Dimension)
+		return vectors, "supplied-descriptor", err
+	}
+	for _, tile := range tiles {
+		vectors = append(vectors, synth.Descriptor(r.Seed, tile.TileID, cmp.Or(r.Dimension, 256)))
+	}
+	return vectors, syntheticDescriptor, nil
+}
+
+func writeIndex(ctx context.Context, path string, vectors [][]float32, seed uint64) error {
+	index, err := hnsw.Build(ctx, vectors, seed)
+	if err != nil {
+		return err
 	}
 	file, err := os.Create(path)
 	if err != nil {
