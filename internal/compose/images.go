@@ -51,6 +51,13 @@ func (p *Project) SUTImage(ctx context.Context, eng *engine.Engine, ref string, 
 	return p.pin(ctx, eng, s, progress)
 }
 
+// Image returns the id of any image, pulling it if it is missing.
+func (p *Project) Image(ctx context.Context, eng *engine.Engine, ref string, progress io.Writer) (string, error) {
+	var s types.ServiceConfig
+	s.Image = ref
+	return p.pin(ctx, eng, s, progress)
+}
+
 func (p *Project) pin(ctx context.Context, eng *engine.Engine, s types.ServiceConfig, progress io.Writer) (string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

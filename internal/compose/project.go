@@ -69,11 +69,12 @@ func (p *Project) OwnSUT() bool {
 
 // Override changes a service. What it leaves empty stays as it was.
 type Override struct {
-	Image   string
-	Build   string   // a folder with a Dockerfile, in place of Image
-	Command []string // replaces the command
-	Args    []string // are added to it
-	Env     map[string]string
+	Image      string
+	Build      string   // a folder with a Dockerfile, in place of Image
+	Dockerfile string   // in Build; default Dockerfile
+	Command    []string // replaces the command
+	Args       []string // are added to it
+	Env        map[string]string
 }
 
 // Set applies an override, if the stack has that service.
@@ -83,7 +84,7 @@ func (p *Project) Set(service string, o Override) {
 			s.Image, s.Build = o.Image, nil
 		}
 		if o.Build != "" {
-			s.Image, s.Build = cmp.Or(o.Image, harnessImage), &types.BuildConfig{Context: o.Build, Dockerfile: "Dockerfile"}
+			s.Image, s.Build = cmp.Or(o.Image, harnessImage), &types.BuildConfig{Context: o.Build, Dockerfile: cmp.Or(o.Dockerfile, "Dockerfile")}
 		}
 		if o.Command != nil {
 			s.Command = o.Command

@@ -151,7 +151,7 @@ func (s *setup) loadProject(ctx context.Context) (err error) {
 	if s.project.OwnSUT() {
 		cfg.BindSUT()
 	}
-	s.project.Set(compose.SUT, compose.Override{Image: cfg.SUT.Image, Build: cfg.SUT.Build.Context})
+	s.project.Set(compose.SUT, compose.Override{Image: cfg.SUT.Image, Build: cfg.SUT.Build.Context, Dockerfile: cfg.SUT.Build.Dockerfile})
 	s.project.SetSUTPaths(compose.Paths(cfg.SUT.Paths))
 	s.project.Set(compose.Satellite, compose.Override{Env: cfg.Satellite.Auth.Credentials().Env()})
 	s.project.SetPasskey(s.passkeyFile)

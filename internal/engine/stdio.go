@@ -13,7 +13,8 @@ import (
 // Stdio is a process in a container: Read is its standard output, and Write
 // its standard input. It outlives the context that opened it.
 type Stdio struct {
-	conn    types.HijackedResponse
+	in      io.Writer
+	out     io.Reader
 	alive   context.Context
 	release func()
 	stderr  io.Writer
@@ -23,16 +24,15 @@ type Stdio struct {
 
 // AttachOptions says what to attach to.
 type AttachOptions struct {
-	Stdin   bool
-	TTY     bool      // the container has one, so its output is not framed
-	History bool      // begin with what the engine has logged
-	Stderr  io.Writer // written during Read; nil mixes it into standard output
+	Stdin  bool
+	TTY    bool      // the container has one, so its output is not framed
+	Stderr io.Writer // written during Read; nil mixes it into standard output
 }
 
 // Attach connects to a container's main process. Attach before Start to miss nothing.
 func (e *Engine) Attach(ctx context.Context, id string, o AttachOptions) (*Stdio, error) {
 	return e.hijack(ctx, o, func(ctx context.Context) (types.HijackedResponse, error) {
-		return e.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: o.Stdin, Stdout: true, Stderr: true, Logs: o.History})
+		return e.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: o.Stdin, Stdout: true, Stderr: true})
 	})
 }
 
@@ -45,6 +45,20 @@ func (e *Engine) Exec(ctx context.Context, id string, command []string, stderr i
 		}
 		return e.api.ContainerExecAttach(ctx, made.ID, container.ExecAttachOptions{})
 	})
+}
+
+// Logs follows what the engine logs of a container that someone else started,
+// from since (RFC 3339) until it stops.
+func (e *Engine) Logs(ctx context.Context, id, since string, tty bool) (io.ReadCloser, error) {
+	alive, release := e.pulse.bind(context.Background())
+	defer context.AfterFunc(ctx, release)()
+	body, err := e.api.ContainerLogs(alive, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: true, Since: since})
+	if err != nil {
+		err = explain(alive, err)
+		release()
+		return nil, err
+	}
+	return &Stdio{out: body, alive: alive, release: release, tty: tty}, nil
 }
 
 func (e *Engine) hijack(ctx context.Context, o AttachOptions, open func(context.Context) (types.HijackedResponse, error)) (*Stdio, error) {
@@ -75,7 +89,7 @@ func (e *Engine) hijack(ctx context.Context, o AttachOptions, open func(context.
 	}
 	alive, release := e.pulse.bind(context.Background())
 	context.AfterFunc(alive, conn.Close)
-	return &Stdio{conn: conn, alive: alive, release: release, stderr: o.Stderr, tty: o.TTY}, nil
+	return &Stdio{in: conn.Conn, out: conn.Reader, alive: alive, release: release, stderr: o.Stderr, tty: o.TTY}, nil
 }
 
 // Read takes the engine's frames apart in place: stdcopy would cost a pipe
@@ -83,26 +97,26 @@ func (e *Engine) hijack(ctx context.Context, o AttachOptions, open func(context.
 func (s *Stdio) Read(p []byte) (int, error) {
 	for !s.tty && s.left == 0 {
 		var header [8]byte
-		if _, err := io.ReadFull(s.conn.Reader, header[:]); err != nil {
+		if _, err := io.ReadFull(s.out, header[:]); err != nil {
 			return 0, explain(s.alive, err)
 		}
 		size := int(binary.BigEndian.Uint32(header[4:]))
 		if s.stderr == nil || stdcopy.StdType(header[0]) == stdcopy.Stdout {
 			s.left = size
-		} else if _, err := io.CopyN(s.stderr, s.conn.Reader, int64(size)); err != nil {
+		} else if _, err := io.CopyN(s.stderr, s.out, int64(size)); err != nil {
 			return 0, explain(s.alive, err)
 		}
 	}
 	if !s.tty {
 		p = p[:min(len(p), s.left)]
 	}
-	n, err := s.conn.Reader.Read(p)
+	n, err := s.out.Read(p)
 	s.left -= n
 	return n, explain(s.alive, err)
 }
 
 func (s *Stdio) Write(p []byte) (int, error) {
-	n, err := s.conn.Conn.Write(p)
+	n, err := s.in.Write(p)
 	return n, explain(s.alive, err)
 }
 

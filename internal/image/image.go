@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 
 	"github.com/docker/docker/api/types/container"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -149,3 +150,8 @@ func lookUp(ctx context.Context, eng *engine.Engine, ref string) (Image, error) 
 	found, err := eng.Image(ctx, ref)
 	return Image{Ref: ref, ID: found.ID}, err
 }
+
+var cachedName = regexp.MustCompile(`^tierloop(-extended)?:[0-9a-f]{16}$`)
+
+// IsCached reports whether a name is one that Own or Extend gives.
+func IsCached(name string) bool { return cachedName.MatchString(name) }

@@ -73,7 +73,7 @@ func (s *Stack) create(ctx context.Context, name string, service compose.Service
 // share returns a file with the stack's one shared content. Any user in a
 // container can read it, while the folder keeps this machine's users out.
 func (s *state) share(content []byte) (string, error) {
-	name := filepath.Join(s.dir, "passkey")
+	name := filepath.Join(s.dir, passkeyName)
 	s.written.Do(func() { s.writeErr = errors.Join(os.WriteFile(name, content, 0o444), os.Chmod(name, 0o444)) })
 	return name, s.writeErr
 }

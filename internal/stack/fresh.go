@@ -16,6 +16,7 @@ import (
 
 	"tierloop/internal/compose"
 	"tierloop/internal/engine"
+	"tierloop/internal/logfile"
 	"tierloop/internal/results"
 	"tierloop/internal/sut"
 )
@@ -24,7 +25,6 @@ import (
 // namespace for each scenario.
 type SUT struct {
 	stack    *Stack
-	project  *compose.Project
 	template compose.Service
 	holder   engine.Spec
 	// alone says that two holders cannot exist at once: the user's services
@@ -48,12 +48,12 @@ type prepared struct {
 	made   *future[*instance]
 }
 
-func newSUT(s *Stack, project *compose.Project) *SUT {
+func newSUT(s *Stack) *SUT {
 	template, ok := s.layout.Services[compose.SUT]
 	if !ok {
 		return nil
 	}
-	u := &SUT{stack: s, project: project, template: template}
+	u := &SUT{stack: s, template: template}
 	u.template.Spec, u.holder = split(template.Spec, s.layout.HarnessImage)
 	for name := range s.layout.Services {
 		u.alone = u.alone || name != compose.SUT && !compose.IsHarness(name)
@@ -138,7 +138,7 @@ func (u *SUT) create(ctx context.Context, launch sut.Launch, h holder) (_ *insta
 	service.Name = u.stack.id + "-" + compose.SUT + "-" + token()
 	service.Host.NetworkMode = container.NetworkMode("container:" + h.id)
 	if launch.Image != "" {
-		if service.Config.Image, err = u.project.SUTImage(ctx, u.stack.eng, launch.Image, io.Discard); err != nil {
+		if service.Config.Image, err = u.stack.project.SUTImage(ctx, u.stack.eng, launch.Image, io.Discard); err != nil {
 			return nil, err
 		}
 	}
@@ -198,7 +198,7 @@ func (u *SUT) Reset(ctx context.Context, launch sut.Launch, evidenceDir string) 
 	}
 	fresh.evidenceDir = evidenceDir
 	if err = os.MkdirAll(evidenceDir, 0o755); err == nil {
-		fresh.log, err = createLog(filepath.Join(evidenceDir, results.SUTLog), u.stack.options.LogLimit)
+		fresh.log, err = logfile.Create(filepath.Join(evidenceDir, results.SUTLog), u.stack.options.LogLimit)
 	}
 	if err != nil {
 		u.trash = append(u.trash, fresh.id, fresh.holder.id)

@@ -65,11 +65,12 @@ func docker(t *testing.T, args ...string) string {
 // rig is a project on the real engine, whose leftovers fail the test.
 type rig struct {
 	*testing.T
-	eng     *engine.Engine
-	dir     string
-	own     string
-	project *compose.Project
-	options Options
+	eng        *engine.Engine
+	dir        string
+	own        string
+	project    *compose.Project
+	options    Options
+	realWorker bool
 }
 
 func newRig(t *testing.T, override string) *rig {
@@ -109,7 +110,7 @@ func (r *rig) read(name ...string) string {
 	return string(must(os.ReadFile(filepath.Join(r.dir, filepath.Join(name...))))(r.T))
 }
 
-// load lays override over the built-in file. The runner only echoes.
+// load lays override over the built-in file. Unless realWorker is set, the runner only echoes.
 func (r *rig) load(override string) {
 	r.Helper()
 	source := compose.Source{Env: map[string]string{"RUN_ID": r.options.RunID, "SHELL_IMAGE": shellImage}}
@@ -117,7 +118,9 @@ func (r *rig) load(override string) {
 		source.Files = []string{r.write("compose.yml", override)}
 	}
 	r.project = must(compose.Load(r.Context(), source))(r.T)
-	r.project.Set(compose.Runner, compose.Override{Image: shellImage, Command: []string{"sh", "-c", "chmod 777 /site/fdr; echo listening >&2; exec cat"}})
+	if !r.realWorker {
+		r.project.Set(compose.Runner, compose.Override{Image: shellImage, Command: []string{"sh", "-c", "chmod 777 /site/fdr; echo listening >&2; exec cat"}})
+	}
 	must(r.project.Images(r.Context(), r.eng, r.own, io.Discard))(r.T)
 }
 

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,16 +25,25 @@ const (
 	labelService = "tierloop.service"
 	labelLock    = "tierloop.lock"   // a file that the stack's process keeps locked
 	labelKeeper  = "tierloop.keeper" // a container that ends when that process does
+	// labelBorrows is on what a run adds to a stack that outlives it: a kept
+	// one, or Compose's.
+	labelBorrows = "tierloop.borrows"
 )
 
 // labels returns the user's labels with ours over them.
 func (s *Stack) labels(users map[string]string) map[string]string {
-	labels := maps.Collect(maps.All(users))
+	labels := withLabel(users, labelStack, s.id)
 	maps.Copy(labels, s.marks)
-	labels[LabelRun], labels[labelOwner], labels[labelStack] = s.options.RunID, s.options.Owner, s.id
+	labels[LabelRun], labels[labelOwner] = s.options.RunID, s.options.Owner
 	if s.state != nil {
 		labels[labelLock] = s.state.lock.Path()
 	}
+	return labels
+}
+
+func withLabel(labels map[string]string, key, value string) map[string]string {
+	labels = maps.Collect(maps.All(labels))
+	labels[key] = value
 	return labels
 }
 
@@ -48,10 +56,13 @@ type state struct {
 	writeErr error
 }
 
-const lockName = "lock"
+const (
+	lockName    = "lock"
+	passkeyName = "passkey"
+)
 
 func newState(parent, id string) (*state, error) {
-	dir, err := filepath.Abs(filepath.Join(parent, "stacks", id))
+	dir, err := filepath.Abs(filepath.Join(parent, id))
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(dir), 0o755)
 	}
@@ -65,7 +76,17 @@ func newState(parent, id string) (*state, error) {
 	return s, s.lock.Lock()
 }
 
-func (s *state) remove() error { return errors.Join(os.RemoveAll(s.dir), s.lock.Close()) }
+func (s *state) remove() error { return errors.Join(removeState(s.dir), s.lock.Close()) }
+
+// removeState names each file, because dir may come from a label, which is anyone's to write.
+func removeState(dir string) error {
+	for _, path := range []string{filepath.Join(dir, passkeyName), filepath.Join(dir, lockName), dir} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
 
 // RemoveOwned removes what the stacks of one owner have left.
 func RemoveOwned(ctx context.Context, eng *engine.Engine, owner string) error {
@@ -123,7 +144,7 @@ func remove(ctx context.Context, eng *engine.Engine, label string) (err error) {
 			return nil
 		}
 	}
-	return fmt.Errorf("cannot remove the stack: %w\n  once the engine answers, run: tierloop clean", err)
+	return err
 }
 
 func removeAll(ctx context.Context, resources []resource) error {
@@ -141,14 +162,9 @@ func removeAll(ctx context.Context, resources []resource) error {
 		return err
 	}
 	for _, r := range resources {
-		// A label is anyone's to write, so it must look like our own folder.
-		if dir := filepath.Dir(r.labels[labelLock]); isStateDir(dir, r.labels[labelStack]) {
-			_ = os.RemoveAll(dir) // another user's is theirs to remove
+		if dir := filepath.Dir(r.labels[labelLock]); filepath.Base(dir) == r.labels[labelStack] {
+			_ = removeState(dir) // another user's is theirs to remove
 		}
 	}
 	return nil
-}
-
-func isStateDir(dir, id string) bool {
-	return filepath.IsAbs(dir) && strings.HasPrefix(id, idPrefix) && filepath.Base(dir) == id && filepath.Base(filepath.Dir(dir)) == "stacks"
 }

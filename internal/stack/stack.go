@@ -16,6 +16,7 @@ import (
 
 	"tierloop/internal/compose"
 	"tierloop/internal/engine"
+	"tierloop/internal/logfile"
 )
 
 // Options say how to run a stack.
@@ -27,7 +28,7 @@ type Options struct {
 
 	LogDir   string // gets <service>.log
 	LogLimit int64  // bytes kept of each log
-	StateDir string // a folder of the user's, for the stack's lock and passkey
+	StateDir string // gets a private folder for the stack's lock and passkey
 
 	FDRCap       int64         // bytes; see Stack.FDRCap
 	ReadyTimeout time.Duration // for a depends_on condition to hold
@@ -40,9 +41,11 @@ type Stack struct {
 	id      string            // names and labels what this process makes
 	marks   map[string]string // further labels
 	state   *state
+	project *compose.Project
 	layout  compose.Layout
 	fdrCap  string
-	worker  *engine.Stdio
+	worker  io.ReadWriteCloser
+	lease   *lease // of the kept stack that this one borrows
 	sut     *SUT
 
 	// life ends at Down. Work off the critical path runs under it.
@@ -52,32 +55,30 @@ type Stack struct {
 
 	mu       sync.Mutex
 	services map[string]*process
-	logs     map[string]*logFile
+	logs     map[string]*logfile.File
 	died     chan struct{}
 	death    error
 }
-
-const idPrefix = "tierloop-"
 
 // NewOwner returns a token for Options.Owner.
 func NewOwner() string { return token() }
 
 func token() string { return strings.ToLower(rand.Text()[:10]) }
 
-func newStack(eng *engine.Engine, options Options) (*Stack, error) {
+func newStack(eng *engine.Engine, project *compose.Project, options Options) (*Stack, error) {
 	if err := os.MkdirAll(options.LogDir, 0o755); err != nil {
 		return nil, err
 	}
 	s := &Stack{
-		eng: eng, options: options, id: idPrefix + token(), fdrCap: FDRSampled,
-		marks: map[string]string{}, services: map[string]*process{}, logs: map[string]*logFile{}, died: make(chan struct{}),
+		eng: eng, project: project, options: options, id: "tierloop-" + token(), fdrCap: FDRSampled,
+		marks: map[string]string{}, services: map[string]*process{}, logs: map[string]*logfile.File{}, died: make(chan struct{}),
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }
 
 // Worker returns the standard input and output of the worker in e2e-runner.
-// Its standard error reaches the log as this is read.
+// Its standard error reaches the log as this is read. It is nil after Attach.
 func (s *Stack) Worker() io.ReadWriteCloser { return s.worker }
 
 // SUT returns the system under test, or nil on Tier-2.
@@ -107,13 +108,13 @@ func (s *Stack) LastLines(service string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if log := s.logs[service]; log != nil {
-		return log.lastLines()
+		return log.LastLines()
 	}
 	return ""
 }
 
-func (s *Stack) openLog(service string) (*logFile, error) {
-	log, err := createLog(filepath.Join(s.options.LogDir, service+".log"), s.options.LogLimit)
+func (s *Stack) openLog(service string) (*logfile.File, error) {
+	log, err := logfile.Create(filepath.Join(s.options.LogDir, service+".log"), s.options.LogLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +167,11 @@ func (s *Stack) Down(ctx context.Context) error {
 	if s.worker != nil {
 		errs = append(errs, s.worker.Close())
 	}
-	errs = append(errs, remove(ctx, s.eng, labelStack+"="+s.id), s.detach())
+	errs = append(errs, remove(ctx, s.eng, labelStack+"="+s.id))
+	if s.lease != nil {
+		errs = append(errs, s.lease.end(ctx, s))
+	}
+	errs = append(errs, s.detach())
 	if s.state != nil {
 		errs = append(errs, s.state.remove())
 	}

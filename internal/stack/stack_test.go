@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -48,7 +47,7 @@ func TestUpStartsWhatIsNeededAndDownLeavesNothing(t *testing.T) {
 	check(t, s.Down(cancelled))
 	check(t, s.Err())
 	wantText(t, r.read("logs", compose.Runner+".log"), "listening")
-	if left := must(os.ReadDir(filepath.Join(r.options.StateDir, "stacks")))(t); len(left) > 0 {
+	if left := must(os.ReadDir(r.options.StateDir))(t); len(left) > 0 {
 		t.Errorf("state is left: %v", left)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"tierloop/internal/engine"
+	"tierloop/internal/logfile"
 	"tierloop/internal/results"
 	"tierloop/internal/site"
 	"tierloop/internal/sut"
@@ -37,7 +38,7 @@ type instance struct {
 	grace  time.Duration
 
 	evidenceDir string
-	log         *logFile
+	log         *logfile.File
 	underWay    chan struct{} // closed once it has started, or never will
 	proceed     func()        // closes underWay
 

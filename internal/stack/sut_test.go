@@ -81,7 +81,7 @@ func TestUnrulySUTs(t *testing.T) {
 	}
 
 	log := r.run(s, script("echo first; yes | head -c 3000000; echo last"))
-	if !strings.HasPrefix(log, "first\n") || !strings.HasSuffix(log, "last\n") || len(log) > 1000+tailSize+200 {
+	if !strings.HasPrefix(log, "first\n") || !strings.HasSuffix(log, "last\n") || len(log) > 20_000 {
 		t.Errorf("a flooded log has %d bytes, from %q to %q", len(log), log[:10], log[len(log)-10:])
 	}
 	wantText(t, log, "log cut at its limit of 1000 bytes")

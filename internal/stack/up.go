@@ -19,18 +19,18 @@ import (
 // containers have started and the SUT's depends_on holds; whether a service
 // of ours is ready is for its own protocol to say. On failure nothing is left.
 func Up(ctx context.Context, eng *engine.Engine, project *compose.Project, options Options) (*Stack, error) {
-	s, err := newStack(eng, options)
+	s, err := newStack(eng, project, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.up(ctx, project); err != nil {
+	if err := s.up(ctx); err != nil {
 		return nil, errors.Join(err, s.Down(ctx))
 	}
 	return s, nil
 }
 
-func (s *Stack) up(ctx context.Context, project *compose.Project) (err error) {
-	if s.layout, err = project.Layout(s.id, s.options.Services); err != nil {
+func (s *Stack) up(ctx context.Context) (err error) {
+	if s.layout, err = s.project.Layout(s.id, s.options.Services); err != nil {
 		return err
 	}
 	if s.state, err = newState(s.options.StateDir, s.id); err != nil {
@@ -40,7 +40,7 @@ func (s *Stack) up(ctx context.Context, project *compose.Project) (err error) {
 	if err := s.createResources(ctx); err != nil {
 		return err
 	}
-	s.sut = newSUT(s, project)
+	s.sut = newSUT(s)
 
 	started := map[string]chan struct{}{}
 	for name := range s.layout.Services {
@@ -63,7 +63,9 @@ func (s *Stack) up(ctx context.Context, project *compose.Project) (err error) {
 				}
 			}
 			if name == compose.SUT {
-				s.sut.reserve()
+				if !s.kept() {
+					s.sut.reserve()
+				}
 				return nil
 			}
 			if err := s.startService(ctx, name, service); err != nil {
@@ -85,6 +87,9 @@ func (s *Stack) startService(ctx context.Context, name string, service compose.S
 		service.Host.LogConfig = container.LogConfig{Type: "none"}
 	case name == compose.Runner:
 		service.Config.Cmd = holdCommand
+	}
+	if s.kept() {
+		service.Config.Labels = withLabel(service.Config.Labels, labelFingerprint, s.fingerprint(name))
 	}
 	id, err := s.create(ctx, name, service)
 	if err != nil {
