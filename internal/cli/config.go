@@ -1,5 +1,70 @@
 package cli
 
+import (
+	"encoding/json"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"tierloop/internal/config"
+	"tierloop/internal/coordinator"
+	"tierloop/internal/text"
+)
+
 func (a *app) addConfigCommands() {
-	a.root.AddCommand(scanCommand())
+	configGroup := group("config", "Show the configuration")
+	configGroup.AddCommand(explainCommand(), a.templateCommand(), &cobra.Command{
+		Use:   "schema",
+		Short: "Print the JSON Schema of tierloop.yaml",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := cmd.OutOrStdout().Write(config.Schema())
+			return err
+		},
+	})
+	a.root.AddCommand(configGroup, initCommand(), a.doctorCommand(), scanCommand())
+}
+
+func explainCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "explain", Short: "Print every key with its value, type and origin", Args: cobra.NoArgs}
+	flags := config.AddFlags(cmd.Flags())
+	asJSON := cmd.Flags().Bool("json", false, "Print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := flags.Load()
+		if err != nil {
+			return err
+		}
+		for _, warning := range cfg.Warnings() {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+		}
+		if *asJSON {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(cfg.Explain())
+		}
+		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "KEY\tVALUE\tTYPE\tORIGIN")
+		for _, entry := range cfg.Explain() {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(entry.Key), text.Line(entry.Value), entry.Type, text.Line(entry.Origin))
+		}
+		return table.Flush()
+	}
+	return cmd
+}
+
+func (a *app) templateCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "template", Short: "Print the keys that the selected scenarios need", Args: cobra.NoArgs}
+	flags := config.AddFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := flags.Load()
+		if err != nil {
+			return err
+		}
+		plan, err := coordinator.Plan(cfg, a.scenarios)
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprint(cmd.OutOrStdout(), cfg.Template(coordinator.Demands(plan)))
+		return err
+	}
+	return cmd
 }

@@ -44,5 +44,8 @@ type Config struct {
 // File is the path of the configuration file that was read, or "".
 func (c *Config) File() string { return c.loaded.file }
 
+// Warnings lists what Load ignored. Check repeats them.
+func (c *Config) Warnings() []string { return c.loaded.warnings.lines() }
+
 // IsSet reports whether the user gave a value for a key, or for any key below it.
 func (c *Config) IsSet(key string) bool { return c.loaded.given(key) != nil }
