@@ -51,6 +51,9 @@ func (c *Config) Launch(cell Cell, peers Addresses) sut.Launch {
 		maps.Copy(env, auth.Env())
 	}
 	maps.Copy(env, s.Env)
+	if c.Run.LogLevel != "" {
+		env["LOG_LEVEL"] = c.Run.LogLevel
+	}
 	for name, secret := range s.Secrets {
 		env[name] = secret.Reveal()
 	}

@@ -27,7 +27,7 @@ type Run struct {
 	RequireReal   bool          `yaml:"require_real" flag:"require-real" doc:"Refuse the placeholder SUT, stand-ins and synthetic data."`
 	Seed          int64         `yaml:"seed" default:"0" min:"0" flag:"seed" doc:"Seed of the fixtures and of each scenario's random source."`
 	ReferenceDate time.Time     `yaml:"reference_date" doc:"The day from which tile ages are counted. Default: today, in UTC."`
-	LogLevel      string        `yaml:"log_level" default:"info" oneof:"debug info warn error" flag:"log-level" doc:"Detail of the harness's own logs."`
+	LogLevel      string        `yaml:"log_level" oneof:"debug info warn error" flag:"log-level" doc:"Given to the SUT as LOG_LEVEL, over any in sut.env. The harness always logs all that it has."`
 	CacheDir      string        `yaml:"cache_dir" is:"path" doc:"Folder for built fixtures. Default: tierloop in your user cache folder."`
 	Hermetic      bool          `yaml:"hermetic" flag:"hermetic" doc:"Give every scenario a whole fresh stack."`
 }
