@@ -26,6 +26,9 @@ func Split(b []byte) iter.Seq[Frame] {
 func find(b []byte, complete bool) (f Frame, skipped int) {
 	for i := range b {
 		f, err := Parse(b[i:])
+		if err == nil && !f.Known() {
+			err = checkUnknown(b[i:], len(f), complete)
+		}
 		if err == nil {
 			return f, i
 		}
@@ -34,6 +37,21 @@ func find(b []byte, complete bool) (f Frame, skipped int) {
 		}
 	}
 	return nil, len(b)
+}
+
+// checkUnknown is a second look at the first size bytes of b. One run of noise
+// in 256 passes for an unknown message, and must not swallow a real frame.
+func checkUnknown(b []byte, size int, complete bool) error {
+	for i := 1; i < size; i++ {
+		f, err := Parse(b[i:])
+		if err == nil && f.Known() {
+			return ErrNotFrame
+		}
+		if !complete && errors.Is(err, ErrShort) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Scanner finds the frames in a byte stream or a series of datagrams. After

@@ -65,7 +65,7 @@ func (r *Reader) Next() (Record, error) {
 		}
 		frame, err := parse(r.unread)
 		if frame != nil && !frame.Known() {
-			err = judgeUnknown(err == nil, inStep, r.unread[stampSize+len(frame):])
+			err = judgeUnknown(err == nil, inStep, r.unread, stampSize+len(frame))
 		}
 		if err == nil {
 			stamp := binary.BigEndian.Uint64(r.unread)
@@ -100,11 +100,17 @@ func parse(b []byte) (mavlink.Frame, error) {
 	return mavlink.Parse(b[stampSize:])
 }
 
-// judgeUnknown decides on a message outside the dialect, whose checksum proves
-// little. It takes two of three signs: the checksum could be right, a record
-// ends where it starts, and one starts where it ends.
-func judgeUnknown(checksumFits, inStep bool, rest []byte) error {
-	_, err := parse(rest)
+// judgeUnknown decides whether the first size bytes of b are a record of a
+// message outside the dialect, whose checksum proves little. They must hide no
+// verified record, and show two of three signs: the checksum could be right, a
+// record ends where they start, and one starts where they end.
+func judgeUnknown(checksumFits, inStep bool, b []byte, size int) error {
+	for i := 1; i < size; i++ {
+		if frame, err := parse(b[i:]); err == nil && frame.Known() {
+			return mavlink.ErrChecksum
+		}
+	}
+	_, err := parse(b[size:])
 	followed := !errors.Is(err, mavlink.ErrNotFrame)
 	if checksumFits && inStep || followed && (checksumFits || inStep) {
 		return nil

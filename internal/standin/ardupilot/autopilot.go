@@ -111,6 +111,8 @@ func (a *autopilot) command(from *port, source mavlink.Address, id apm.MAV_CMD, 
 		if !from.setInterval(a.now, reportIndex(param1), param2) {
 			result = apm.MAV_RESULT_DENIED
 		}
+	case apm.MAV_CMD_GET_MESSAGE_INTERVAL:
+		from.send(from.intervalOf(param1))
 	case apm.MAV_CMD_SET_EKF_SOURCE_SET:
 		if param1 >= 1 && param1 < 4 {
 			a.ekf.sourceSet = int(param1)

@@ -20,10 +20,10 @@ const (
 const (
 	earliestStart = 3740 * time.Millisecond // since power-on
 	startDelay    = time.Second             // after the first fix
-	reportDelay   = time.Second             // after the start, as are the next two
+	reportDelay   = time.Second             // after the start, as are the next three
 	alignDelay    = 2100 * time.Millisecond
 	originDelay   = 9 * time.Second
-	useDelay      = 1100 * time.Millisecond // after the origin
+	useDelay      = 10200 * time.Millisecond
 	coastAfter    = 7100 * time.Millisecond // without a fix, as is the next
 	stopAfter     = 15100 * time.Millisecond
 	probation     = 10 * time.Second // after a poor or rejected fix
@@ -70,7 +70,7 @@ func (e *estimator) step(now time.Duration, gps *receiver, sourceIsGPS bool) {
 		e.say("EKF3 IMU0 origin set")
 	}
 	switch {
-	case !e.aiding && usable && gps.hasFix() && e.origin != 0 && now >= e.origin+useDelay:
+	case !e.aiding && usable && gps.hasFix() && e.origin != 0 && now >= e.start+useDelay:
 		e.aiding = true
 		e.say("EKF3 IMU0 is using GPS")
 	case e.aiding && (!sourceIsGPS || now-e.lastFix >= stopAfter):

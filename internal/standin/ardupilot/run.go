@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -85,18 +86,18 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func read(ctx context.Context, conn net.Conn, p *port, arrivals chan<- arrival) {
-	for frames := mavlink.NewScanner(conn); ; {
-		f, err := frames.Next()
+	for datagram := make([]byte, 64<<10); ; {
+		n, err := conn.Read(datagram)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if err != nil {
-			continue // the peer is not listening, and may start or restart
-		}
-		select {
-		case arrivals <- arrival{p, f}:
-		case <-ctx.Done():
-			return
+		// Any other error says that the peer is not listening. It may yet start.
+		for f := range mavlink.Split(slices.Clone(datagram[:n])) {
+			select {
+			case arrivals <- arrival{p, f}:
+			case <-ctx.Done():
+				return
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package ardupilot
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,7 +23,7 @@ func defaultSchedules() []schedule {
 	schedules := make([]schedule, len(reports))
 	for i, r := range reports {
 		if r.stream != onRequest {
-			schedules[i] = schedule{time.Second, time.Second, r.from}
+			schedules[i] = schedule{time.Second, time.Second, min(r.from, firstStreams)}
 		}
 	}
 	return schedules
@@ -31,13 +32,15 @@ func defaultSchedules() []schedule {
 func (a *autopilot) stream(p *port) {
 	for i, r := range reports {
 		s := &p.schedules[i]
-		if s.interval == 0 || a.now < s.due || a.now < r.from {
+		if s.interval == 0 || a.now < s.due {
 			continue
 		}
 		if s.due += s.interval; s.due <= a.now {
 			s.due = a.now + s.interval
 		}
-		p.send(r.make(a))
+		if a.now >= r.from {
+			p.send(r.make(a))
+		}
 	}
 }
 
@@ -72,6 +75,15 @@ func (p *port) setInterval(now time.Duration, report int, microseconds float32) 
 	}
 	s.due = min(s.due, now+s.interval)
 	return true
+}
+
+// intervalOf gives -1 for a message that is stopped, and 0 for an unknown one.
+func (p *port) intervalOf(id float32) mavlink.Message {
+	m := &apm.MessageMessageInterval{MessageId: uint16(id)}
+	if i := reportIndex(id); i >= 0 {
+		m.IntervalUs = cmp.Or(int32(p.schedules[i].interval.Microseconds()), -1)
+	}
+	return m
 }
 
 func reportIndex(id float32) int {
