@@ -42,9 +42,9 @@ func explainCommand() *cobra.Command {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(cfg.Explain())
 		}
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "KEY\tVALUE\tTYPE\tORIGIN")
+		fmt.Fprintln(table, "KEY\tTYPE\tORIGIN\tVALUE")
 		for _, entry := range cfg.Explain() {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(entry.Key), text.Line(entry.Value), entry.Type, text.Line(entry.Origin))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(entry.Key), entry.Type, text.Line(entry.Origin), text.Line(entry.Value))
 		}
 		return table.Flush()
 	}

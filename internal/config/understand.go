@@ -60,11 +60,37 @@ func (l *loader) single(s *setting, typ reflect.Type, node *yaml.Node) (reflect.
 		return reflect.Value{}, err
 	}
 	if s.key.isPath() && text != "" {
-		if text, err = l.absolute(text, s.origin); err != nil {
+		if text, err = l.absolute(text, s.origin); err == nil && !l.switchedOff(s) {
+			err = checkExists(s.key.tag.Get("is"), text)
+		}
+		if err != nil {
 			return reflect.Value{}, err
 		}
 	}
 	return s.key.parse(typ, text)
+}
+
+// switchedOff lets a machine without the user's data run with --data synthetic.
+func (l *loader) switchedOff(s *setting) bool {
+	choice := l.settings["run.data"]
+	if choice == nil || s.path[0] != "data" && s.path[0] != "tile_cache" {
+		return false
+	}
+	l.understand(choice)
+	return choice.value == "synthetic"
+}
+
+func checkExists(form, path string) error {
+	switch info, err := os.Stat(path); {
+	case form == "path":
+	case err != nil:
+		return fmt.Errorf("%s: %w", printable(path), errors.Unwrap(err))
+	case info.IsDir() && form == "file":
+		return fmt.Errorf("%s is a folder, want a file", printable(path))
+	case !info.IsDir() && form == "dir":
+		return fmt.Errorf("%s is a file, want a folder", printable(path))
+	}
+	return nil
 }
 
 func (l *loader) list(s *setting) (reflect.Value, error) {

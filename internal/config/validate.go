@@ -1,9 +1,7 @@
 package config
 
 import (
-	"errors"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,11 +14,6 @@ func (c *Config) validate() {
 	for _, k := range model().all() {
 		if k.fields != nil && k.child("type") != nil {
 			l.validateUnion(k)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(l.settings)) {
-		if c.Run.Data != "synthetic" || !within(name, "data") && !within(name, "tile_cache") {
-			l.validatePaths(l.settings[name])
 		}
 	}
 	c.validateSUT()
@@ -106,27 +99,6 @@ func (l *loader) validateUnion(section *key) {
 			given.value = nil
 		default:
 			l.problems.add(given.origin, name, "belongs to type %s, but the type is %s", owner, chosen.value)
-		}
-	}
-}
-
-func (l *loader) validatePaths(s *setting) {
-	form := s.key.tag.Get("is")
-	paths, _ := s.value.([]string)
-	if path, ok := s.value.(string); ok {
-		paths = []string{path}
-	}
-	for _, path := range paths {
-		if form != "file" && form != "dir" {
-			return
-		}
-		switch info, err := os.Stat(path); {
-		case err != nil:
-			l.problems.add(s.origin, s.name(), "%s: %v", printable(path), errors.Unwrap(err))
-		case info.IsDir() && form == "file":
-			l.problems.add(s.origin, s.name(), "%s is a folder, want a file", printable(path))
-		case !info.IsDir() && form == "dir":
-			l.problems.add(s.origin, s.name(), "%s is a file, want a folder", printable(path))
 		}
 	}
 }
