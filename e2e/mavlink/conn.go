@@ -3,6 +3,7 @@ package mavlink
 import (
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 )
@@ -12,6 +13,7 @@ import (
 // Frame.SignedWith or a Verifier.
 type Conn struct {
 	*Scanner
+	clock atomic.Uint64
 
 	mu      sync.Mutex
 	w       io.Writer
@@ -27,15 +29,14 @@ func NewConn(rw io.ReadWriter, as Encoder) *Conn {
 func (c *Conn) Send(m Message) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.encoder.Advance(c.clock.Load())
 	_, err := c.w.Write(c.encoder.Encode(m))
 	return err
 }
 
-// Advance is Encoder.Advance.
+// Advance is Encoder.Advance. It does not wait for a Send that has stalled.
 func (c *Conn) Advance(timestamp uint64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.encoder.Advance(timestamp)
+	c.clock.Store(timestamp)
 }
 
 // Heartbeat is the heartbeat of a party that is not an autopilot.

@@ -50,6 +50,9 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	looking, cancel := context.WithTimeoutCause(ctx, options.Timeout, fmt.Errorf("gave up after %s", options.Timeout))
 	defer cancel()
 	link, err := open(looking, options.Address, options.Baud)
+	if exit.Of(err) == exit.NoVerdict {
+		return fmt.Errorf("%w\n  check that the controller is running, and that no other program holds its port", err)
+	}
 	if err != nil {
 		return err
 	}

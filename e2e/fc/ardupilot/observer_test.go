@@ -104,9 +104,10 @@ func TestSilenceIsExplained(t *testing.T) {
 		sender mavlink.Encoder
 		key    *mavlink.Key
 	}{
-		"none from an autopilot":     {mavlink.Encoder{Source: mavlink.Companion}, nil},
-		"so it needs its passkey":    {mavlink.Encoder{Source: mavlink.Autopilot, Key: &theirs}, nil},
-		"signs with another passkey": {mavlink.Encoder{Source: mavlink.Autopilot, Key: &theirs}, &ours},
+		"none from an autopilot":                {mavlink.Encoder{Source: mavlink.Companion}, nil},
+		"so it needs its passkey":               {mavlink.Encoder{Source: mavlink.Autopilot, Key: &theirs}, nil},
+		"its last frame was ATTITUDE, 1m0s ago": {mavlink.Encoder{Source: mavlink.Autopilot, Key: &ours}, &ours},
+		"signs with another passkey":            {mavlink.Encoder{Source: mavlink.Autopilot, Key: &theirs}, &ours},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			o, link := connect(t, ardupilot.Options{Key: c.key})
