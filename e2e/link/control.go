@@ -38,8 +38,6 @@ func (c *Client) Prepare(ctx context.Context) (Firmware, error) {
 
 // FreshOptions says what a scenario needs around its firmware.
 type FreshOptions struct {
-	// Another boots the following firmware in the background.
-	Another bool
 	// GroundStation is the UDP "host:port" that ArduPilot's third link goes to.
 	// The default is none. iNav ignores it.
 	GroundStation string

@@ -130,7 +130,7 @@ func addSimulator(cmd *cobra.Command, options sitl.AddOptions, get func(*engine.
 	}
 	use := "--fc real"
 	if options.Image != "" {
-		use = fmt.Sprintf("--set fc.%s.image=%s", program.Adapter, options.Image)
+		use = fmt.Sprintf("--set fc.%[1]s.image=%[2]s --set fc.%[1]s.binary=%[3]s", program.Adapter, options.Image, sitl.AddedBinary(program.Adapter))
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "added %s as %s\n  SHA-256 %s\n  use it: tierloop run %s\n",
 		version, cmp.Or(options.Image, sitl.AddedImage(program.Adapter)), program.SHA256, use)

@@ -22,6 +22,7 @@ import (
 	"tierloop/internal/exit"
 	"tierloop/internal/image"
 	"tierloop/internal/linuxbuild"
+	"tierloop/internal/stack"
 )
 
 const (
@@ -135,7 +136,7 @@ func build(ctx context.Context, eng *engine.Engine, ref string, p Program, o Add
 func bootOnce(ctx context.Context, eng *engine.Engine, ref string, command []string) (_ string, err error) {
 	id, err := eng.Create(ctx, engine.Spec{
 		Name:   "tierloop-sitl-" + rand.Text(),
-		Config: container.Config{Image: ref, Cmd: command, Labels: map[string]string{"tierloop.run": "sitl-add"}},
+		Config: container.Config{Image: ref, Cmd: command, Labels: map[string]string{stack.LabelRun: "sitl-add"}},
 		Host:   container.HostConfig{NetworkMode: "none", CapDrop: []string{"ALL"}},
 	})
 	if err != nil {

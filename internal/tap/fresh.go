@@ -114,8 +114,5 @@ func (t *Tap) begin(ctx context.Context, options link.FreshOptions) (*session, e
 	t.mu.Lock()
 	t.session = s
 	t.mu.Unlock()
-	if options.Another {
-		t.prepare()
-	}
 	return s, nil
 }

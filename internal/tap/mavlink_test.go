@@ -202,7 +202,7 @@ func TestNothingOfArduPilotSurvivesFresh(t *testing.T) {
 		r.write(sut, companion(&passkey).Encode(gpsInput(500000002))) // still on its way
 		r.await(2, fromSUT)
 
-		r.fresh(link.FreshOptions{Another: true})
+		r.fresh(link.FreshOptions{})
 		if _, err := o.GPS(r.ctx); err == nil {
 			r.Error("the last scenario's observer is still connected")
 		}
