@@ -22,11 +22,11 @@ func noteState(ctx context.Context, units []string) (*found, error) {
 	f := &found{Units: units}
 	queue := slices.Clone(units)
 	for i := 0; i < len(queue); i++ {
-		unit, err := show(ctx, queue[i], "ActiveState", "RequiredBy", "BoundBy", "ConsistsOf")
+		unit, err := show(ctx, queue[i], "ActiveState", "Job", "RequiredBy", "BoundBy", "ConsistsOf")
 		if err != nil {
 			return nil, err
 		}
-		if !unit.active() {
+		if !unit.active() && (unit["ActiveState"] != "inactive" || unit["Job"] == "") { // a job will start it
 			continue
 		}
 		f.Active = append(f.Active, queue[i])

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"tierloop/internal/agent"
 	"tierloop/internal/bench"
+	"tierloop/internal/config"
 	"tierloop/internal/exit"
 	"tierloop/internal/jtop"
 	"tierloop/internal/sheet"
@@ -37,9 +39,13 @@ func enrollCommand() *cobra.Command {
 			"HOST is the board as ssh names it, or localhost. To undo this, remove " + bench.Enrolment + " there.",
 		Args: cobra.ExactArgs(1),
 	}
-	sshConfig := cmd.Flags().String("ssh-config", "", "`FILE` that ssh reads in place of your own configuration (default: bench.ssh_config)")
+	flags := config.AddFileFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := bench.Enroll(cmd.Context(), args[0], *sshConfig); err != nil {
+		c, err := flags.Load()
+		if err != nil {
+			return err
+		}
+		if err := bench.Enroll(cmd.Context(), args[0], c.Bench.SSHConfig); err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "%s is enrolled. Check it with: TIER2_HOST=%[1]s tierloop doctor --tier 2\n", args[0])
@@ -110,7 +116,10 @@ func convertSamples(tool, short string, columns []string, read func(io.Reader, *
 			case out.Rows() == 0:
 				return exit.Errorf(exit.Usage, "%s holds no %s sample", args[0], tool)
 			}
-			return out.WriteCSV(cmd.OutOrStdout())
+			if err = out.WriteCSV(cmd.OutOrStdout()); errors.Is(err, sheet.ErrTooWide) {
+				return exit.Errorf(exit.Usage, "%s has %w", args[0], err)
+			}
+			return err
 		},
 	}
 }

@@ -6,12 +6,22 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
 	"strconv"
 	"strings"
+
+	"tierloop/internal/text"
 )
+
+// maxColumns is ten times what any board needs. Without a limit, a log of ever
+// new names would take time and space by the square of its size.
+const maxColumns = 1000
+
+// ErrTooWide reports rows with too many different columns.
+var ErrTooWide = fmt.Errorf("more than %d different cores, sensors and rails", maxColumns)
 
 // Sheet collects rows. Columns appear in the order of their first use.
 type Sheet struct {
@@ -20,6 +30,8 @@ type Sheet struct {
 	cells [][]byte // of the row being filled
 	line  []byte
 	rows  int
+
+	tooWide bool
 
 	file  *os.File
 	spool *bufio.Writer
@@ -40,6 +52,10 @@ func New(columns ...string) (*Sheet, error) {
 
 func (s *Sheet) cell(column string) *[]byte {
 	i, ok := s.index[column]
+	if !ok && len(s.names) == maxColumns {
+		s.tooWide = true
+		return new([]byte)
+	}
 	if !ok {
 		i, column = len(s.names), strings.Clone(column)
 		s.index[column] = i
@@ -67,14 +83,11 @@ func (s *Sheet) Text(column, value string) {
 	*cell = appendText((*cell)[:0], value)
 }
 
-func appendText(cell []byte, text string) []byte {
-	if text != "" && strings.ContainsRune("=+-@\t\r", rune(text[0])) {
-		text = "'" + text // a spreadsheet would run it as a formula
+func appendText(cell []byte, value string) []byte {
+	if value = text.Cell(value); strings.ContainsAny(value, ",\"\n") {
+		value = `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
 	}
-	if strings.ContainsAny(text, ",\"\r\n") {
-		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
-	}
-	return append(cell, text...)
+	return append(cell, value...)
 }
 
 // EndRow keeps the current row and begins the next.
@@ -99,6 +112,9 @@ func (s *Sheet) Rows() int { return s.rows }
 
 // WriteCSV writes the header and every row so far, all of one width.
 func (s *Sheet) WriteCSV(w io.Writer) error {
+	if s.tooWide {
+		return ErrTooWide
+	}
 	if err := s.spool.Flush(); err != nil {
 		return err
 	}

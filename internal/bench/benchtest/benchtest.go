@@ -32,6 +32,12 @@ const (
 // the shell script /opt/sut.sh when there is one.
 const Unit = "gps-denied-onboard.service"
 
+// Scripts that make the board play back a throttling one's samples, and stop that.
+const (
+	Heat = "echo 1 >/sys/class/thermal/cooling_device0/cur_state; touch /run/hot"
+	Cool = "rm /run/hot; echo 0 >/sys/class/thermal/cooling_device0/cur_state"
+)
+
 // Board is a running stand-in. It is not enrolled.
 type Board struct {
 	ID        string // of the container

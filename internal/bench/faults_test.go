@@ -1,0 +1,285 @@
+package bench
+
+import (
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"tierloop/internal/bench/benchtest"
+	"tierloop/internal/config"
+	"tierloop/internal/results"
+	"tierloop/internal/site"
+	"tierloop/internal/sut"
+)
+
+func TestALinkCutAndRestoredLosesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	cable, overCable := r.cable()
+	b := r.acquire(overCable, "bench.lease=10s")
+	dir := r.start(b)
+	r.awaitFDR(b)
+	r.awaitSamples(b, 1)
+
+	cable.Cut()
+	restarted := make(chan error)
+	go func() { restarted <- b.Start(t.Context()) }() // a call that must happen exactly once
+	r.awaitNotice("the link is down")
+	cable.Mend()
+	must(t, <-restarted)
+	r.wantHealth(b, sut.Health{Running: true})
+	r.awaitSamples(b, 1)
+	must(t, b.Finish(t.Context()))
+
+	numbers := r.column(dir, results.TegrastatsCSV, "lfb_count")
+	first, _ := strconv.Atoi(numbers[0])
+	for i, number := range numbers {
+		if number != strconv.Itoa(first+i) {
+			t.Fatalf("the samples are numbered %v", numbers)
+		}
+	}
+	// Stamps taken on arrival would all but coincide.
+	if stamps := slices.Compact(r.column(dir, results.TegrastatsCSV, timeColumn)); len(stamps) < len(numbers)*3/4 {
+		t.Errorf("%d samples have the stamps %v", len(numbers), stamps)
+	}
+	if n := strings.Count(r.read(dir, results.SUTLog), "Started "); n != 2 || !b.Interrupted() || b.Facts().Reconnects == 0 {
+		t.Errorf("%d starts, interrupted %v, facts %+v", n, b.Interrupted(), b.Facts())
+	}
+}
+
+func TestALeaseExpiresByItself(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	cable, overCable := r.cable()
+	b := r.acquire(overCable, "bench.lease=3s")
+	dir := r.start(b)
+	r.awaitFDR(b)
+	r.awaitSamples(b, 1)
+
+	cable.Cut()
+	r.awaitExit(b)
+	_, err := b.Health(t.Context())
+	wantError(t, err, "lost for good")
+	wantError(t, b.Finish(t.Context()), "lost for good")
+	if len(r.column(dir, results.TegrastatsCSV, "ram_used_mb")) == 0 {
+		t.Error("the samples from before the loss are gone")
+	}
+	must(t, r.AwaitState(t.Context(), r.found))
+
+	if files, err := r.acquire().Site().ListFDR(t.Context()); err != nil || len(files) > 0 {
+		t.Errorf("the next run finds %v in the FDR (%v)", files, err)
+	}
+}
+
+func TestAKilledAgentStillGivesTheBenchBack(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	// It stops with the SUT, so it must come back with it.
+	r.change("systemd-run --unit gps-denied-watchdog -p Requires="+benchtest.Unit+" sleep 1000; systemd-run --unit pin -p After=gps-denied-watchdog.service sleep 1000",
+		"systemctl stop gps-denied-watchdog pin")
+	found, err := r.State(t.Context())
+	must(t, err)
+	b := r.acquire()
+	r.start(b)
+	r.sh("kill -KILL $(systemctl show --value -p MainPID tierloop-agent)")
+	r.awaitExit(b)
+	_, err = b.Health(t.Context())
+	wantError(t, err, "the lease is over")
+	must(t, r.AwaitState(t.Context(), found))
+}
+
+func TestTwoRunsWantOneBench(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.change("systemctl stop "+benchtest.Unit, "systemctl start "+benchtest.Unit)
+	first := r.acquire("run.id=first")
+	wantError(t, r.refused("bench.wait=0s"), "no bench came free", "run first")
+
+	second := make(chan error)
+	options := r.options("run.id=second", "bench.lease=4s")
+	go func() {
+		b, err := Acquire(t.Context(), options)
+		if err == nil {
+			err = b.Release(t.Context())
+		}
+		second <- err
+	}()
+	r.awaitNotice("waiting: bench bench is held by")
+	r.start(first)
+	r.wantHealth(first, sut.Health{Running: true})
+	must(t, first.Release(t.Context()))
+	must(t, <-second)
+	if state := r.sh("systemctl show --value -p ActiveState " + benchtest.Unit); state != "inactive" {
+		t.Errorf("a unit that was stopped is now %s", state)
+	}
+}
+
+func TestARunTakesTheBenchThatIsFree(t *testing.T) {
+	t.Parallel()
+	busy, free := newRig(t), newRig(t)
+	busy.acquire()
+	host := func(name string, r *rig) string {
+		return "Host " + name + "\n" + strings.SplitN(r.read(r.SSHConfig), "Host *\n", 2)[1]
+	}
+	both := filepath.Join(t.TempDir(), "ssh_config")
+	must(t, os.WriteFile(both, []byte(host("one", busy)+host("two", free)), 0o600))
+	if got := free.acquire("bench.ssh_config="+both, "bench.host=one,two").Facts().Host; got != "two" {
+		t.Errorf("took %s", got)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	running := r.sh("systemctl show -p InvocationID " + benchtest.Unit)
+	closed, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, closed.Close())
+	unknown := r.sshTo(r.Address, r.HostKey())
+	must(t, os.Truncate(strings.TrimPrefix(unknown, "bench.ssh_config=")+".known", 0))
+	r.change(`printf '[Service]\nExecStart=/usr/bin/env docker run sut\n' >/etc/systemd/system/boxed.service`, "rm /etc/systemd/system/boxed.service")
+
+	for _, c := range []struct{ setting, want, advice string }{
+		{r.sshTo(r.Address, r.OtherKey()), "host key has changed", "if it was reinstalled"},
+		{unknown, "host key is not known", "accept the key"},
+		{r.sshTo(closed.Addr().String(), r.HostKey()), "unreachable", "Connection refused"},
+		{"bench.host=stranger@bench", "cannot log in", "ssh-copy-id"},
+		{"bench.host=" + benchtest.PasswordHost, "a password is required", "NOPASSWD"},
+		{"bench.host=-oProxyCommand=true", "is not a host", "ssh alias"},
+		{"bench.stand_in=false", "not a Jetson", "bench.stand_in"},
+		{"sut.unit=absent", "absent.service is not-found", "tier2.service"},
+		{"sut.unit=gps*", "not the name of a systemd service", "sut.unit"},
+		{"sut.unit=boxed", "runs docker", "runs the SUT directly"},
+		{"bench.expect_version=1.2", `want "1.2"`, "bench.deploy"},
+		{"bench.deploy=false", "bench.deploy failed", "deploy.log"},
+	} {
+		wantError(t, r.refused(c.setting), c.want, c.advice)
+	}
+	if now := r.sh("systemctl show -p InvocationID " + benchtest.Unit); now != running {
+		t.Error("a run that was refused has restarted the SUT")
+	}
+}
+
+func TestABoardThatIsNotEnrolledIsNotTouched(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.sh("rm -rf /var/lib/tierloop/* " + Enrolment)
+	wantError(t, r.refused(), "not enrolled", "tierloop bench enroll bench")
+	r.sh("echo another board >" + Enrolment) // as on a copy of a bench's disk
+	wantError(t, r.refused(), "not enrolled")
+	if files := r.sh("ls -A /var/lib/tierloop"); files != "" {
+		t.Errorf("it now has %s", files)
+	}
+	wantError(t, Enroll(t.Context(), benchtest.PasswordHost, r.SSHConfig), "a password is required")
+	must(t, Enroll(t.Context(), benchtest.Host, r.SSHConfig))
+	must(t, r.refused())
+}
+
+func TestDeployRunsUnderTheLeaseAndItsVersionIsRecorded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Cleanup(func() { r.sh("rm /tmp/version") })
+	b := r.acquire(
+		`bench.deploy=sh -c 'ssh -F "$$0" "$$BENCH_HOST" "systemctl is-active tierloop-agent && echo 2.0 >/tmp/version"' `+r.SSHConfig,
+		"bench.version_command=cat /tmp/version", "bench.expect_version=2.0")
+	if got := b.Facts().SUTVersions[benchtest.Unit]; got != "2.0" {
+		t.Errorf("version %q", got)
+	}
+}
+
+func TestJtopFailsAlone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	b := r.acquire()
+	jtopRows := func() int {
+		b.recorder.mu.Lock()
+		defer b.recorder.mu.Unlock()
+		return b.recorder.row.jtop.Rows()
+	}
+	dir := r.start(b)
+	r.await("a jtop sample", func() bool { return jtopRows() > 0 })
+	r.change("touch /run/jtop-down", "rm -f /run/jtop-down")
+	r.awaitNotice("jtop: the jtop service stopped answering")
+	r.awaitNotice("jtop.service is not active")
+	before := jtopRows()
+	r.sh("rm /run/jtop-down")
+	r.await("jtop's return", func() bool { return jtopRows() > before })
+	must(t, b.Finish(t.Context()))
+	must(t, b.Release(t.Context()))
+	if used := r.column(dir, results.JtopCSV, "ram_used_mb"); used[0] != "2095.5" || slices.ContainsFunc(b.Samples(), func(s sut.Sample) bool { return s.MemoryBytes == nil }) {
+		t.Errorf("jtop's memory is %v; tegrastats gave %d samples", used, len(b.Samples()))
+	}
+
+	r.change("cd /usr/lib/python3/dist-packages; mv jtop.py gone", "cd /usr/lib/python3/dist-packages; mv gone jtop.py")
+	b = r.acquire()
+	r.start(b)
+	r.awaitNotice("jtop: not installed")
+	r.awaitSamples(b, 1)
+	must(t, b.Release(t.Context()))
+	if len(r.column(b.Dir, results.JtopCSV, "seq")) != 0 || len(r.column(b.Dir, results.TegrastatsCSV, "seq")) == 0 || len(b.Facts().Problems) != 1 {
+		t.Errorf("without jtop: %+v", b.Facts())
+	}
+}
+
+func TestAGapInTegrastatsShows(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	b := r.acquire()
+	r.start(b)
+	r.awaitSamples(b, 1)
+	r.sh("kill $(pgrep -x -P $(systemctl show --value -p MainPID tierloop-agent) tegrastats)")
+	r.await("a gap, then samples again", func() bool {
+		samples := b.Samples()
+		gap := slices.IndexFunc(samples, func(s sut.Sample) bool { return s.MemoryBytes == nil })
+		return gap > 0 && samples[len(samples)-1].MemoryBytes != nil
+	})
+}
+
+func TestAFullDisk(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	resize := func(size string) string { return "mount -o remount,size=" + size + " /var/lib/tierloop" }
+	r.change("rm -rf /var/lib/tierloop/*; "+resize("1m"), resize("4g"))
+	wantError(t, r.refused(), "disk is full")
+	if files := r.sh("find /var/lib/tierloop -type f"); files != "" {
+		t.Errorf("half an agent is left: %s", files)
+	}
+	r.sh(resize("100m"))
+	wantError(t, r.refused(), "disk is full", "bench.min_free")
+
+	r.sut(`exec cat /dev/zero >"$FDR_DIR/flight.bin"`)
+	b := r.acquire("bench.min_free=1MiB")
+	dir := r.start(b)
+	r.awaitExit(b)
+	wantError(t, b.Finish(t.Context()), "disk is full")
+	_, err := b.Site().Stage(t.Context(), []site.Content{{Data: make([]byte, 8<<20)}})
+	wantError(t, err, "no space left")
+	wantError(t, b.Reset(t.Context(), launchOf(b, config.Addresses{}), dir), "disk is full")
+}
+
+func TestCheck(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	failing := func(settings ...string) (names []string) {
+		o := r.options(settings...)
+		for _, f := range check(context.Background(), o.Config, o.Find) {
+			if f.Err != nil {
+				names = append(names, strings.TrimPrefix(f.Name, "bench bench ")+map[bool]string{true: "?"}[f.Warning])
+			}
+		}
+		return names
+	}
+	if got := failing(); got != nil {
+		t.Errorf("a good bench fails %q", got)
+	}
+	r.acquire()
+	got := failing("bench.stand_in=false", "sut.unit=absent", "bench.python=python2", "bench.min_free=1TiB")
+	if want := []string{"board", "lease?", "unit", "disk", "jtop?"}; !slices.Equal(got, want) {
+		t.Errorf("failing: %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,215 @@
+package bench
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"tierloop/internal/bench/benchtest"
+	"tierloop/internal/config"
+	"tierloop/internal/results"
+	"tierloop/internal/sut"
+)
+
+func TestTheSUTSeesOnlyTestSettings(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.change(`mknod -m 666 /dev/ttyUSB0 c 1 3; ln -s /dev/ttyUSB0 /dev/camera
+		echo FC_ADDRESS=/dev/ttyTHS1 >/etc/default/gps-denied-onboard
+		install -d -m 777 /var/traces; echo old >/var/traces/old.trace`,
+		"rm -r /dev/ttyUSB0 /dev/camera /etc/default/gps-denied-onboard /var/traces")
+	r.sut(`echo "fdr: $(ls "$FDR_DIR")." "key: $(cat "$MAVLINK_SIGNING_PASSKEY_FILE")." "fc: $FC_ADDRESS." "tiles: $(ls "$TILE_CACHE_DIR")."
+		touch "$TILE_CACHE_DIR/x" 2>/dev/null || echo tiles are read-only
+		for device in ttyTHS1 ttyUSB0; do true 2>/dev/null >/dev/$device && echo opened $device; done
+		printf %s "$AWKWARD" >"$FDR_DIR/flight.bin"; echo new >/var/traces/new.trace
+		echo ready; exec sleep 1000`)
+	b := r.acquire("bench.allow_serial=/dev/camera", "sut.paths.tile_cache=/var/azaion/a b:%n'/tiles",
+		"sut.evidence_paths=/var/traces,/no/such", "sut.ready.type=log", "sut.ready.pattern=ready")
+	tiles, dir := t.TempDir(), t.TempDir()
+	must(t, os.WriteFile(filepath.Join(tiles, "manifest.csv"), nil, 0o644))
+	must(t, b.Site().SyncTiles(t.Context(), tiles))
+
+	const awkward = " $(reboot) `id` \"'; \\n %n # é\nsecond line\\"
+	launch := launchOf(b, config.Addresses{})
+	launch.Env["AWKWARD"] = awkward
+	must(t, b.Reset(t.Context(), launch, dir))
+	must(t, b.Start(t.Context()))
+	r.await("the live log", func() bool {
+		log, _ := os.ReadFile(filepath.Join(dir, results.SUTLog))
+		return strings.Contains(string(log), "ready")
+	})
+	must(t, b.Finish(t.Context()))
+
+	log := r.read(dir, results.SUTLog)
+	if want := "fdr: . key: test key. fc: . tiles: manifest.csv.\ntiles are read-only\nopened ttyUSB0\nready\n"; strings.Count(log, want) != 1 {
+		t.Errorf("the SUT logged:\n%s\nwant once:\n%s", log, want)
+	}
+	_, err := b.Site().CollectFDR(t.Context(), dir, 1<<20)
+	must(t, err)
+	if got := r.read(dir, "flight.bin"); got != awkward {
+		t.Errorf("the SUT's variable was %q, want %q", got, awkward)
+	}
+	if files, _ := filepath.Glob(filepath.Join(dir, results.SUTFilesDir, "var/traces/*")); len(files) != 1 || r.read(files[0]) != "new\n" {
+		t.Errorf("collected %q, want only the new trace", files)
+	}
+	if facts := b.Facts(); facts.Jetson || !slices.Equal(facts.HiddenSerial, []string{"/dev/ttyTHS1"}) ||
+		!strings.HasPrefix(facts.SUTVersions[benchtest.Unit], "sha256:") || facts.RoundTripMS <= 0 {
+		t.Errorf("facts: %+v", facts)
+	}
+}
+
+func TestTwentyQuickRestarts(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	b := r.acquire()
+	dir := r.start(b)
+	for i := range 20 {
+		r.awaitFDR(b)
+		must(t, []func() error{func() error { return b.Stop(t.Context()) }, func() error { return b.Kill(t.Context()) }}[i%2]())
+		r.wantHealth(b, sut.Health{ExitCode: []int{143, 137}[i%2]})
+		must(t, b.Site().Reset(t.Context()))
+		must(t, b.Start(t.Context()))
+		r.wantHealth(b, sut.Health{Running: true})
+	}
+	r.awaitFDR(b)
+	must(t, b.Finish(t.Context()))
+	if n := strings.Count(r.read(dir, results.SUTLog), "started\n"); n != 21 {
+		t.Errorf("the log shows %d starts, want 21", n)
+	}
+}
+
+func TestHowTheSUTEnds(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.change("mkdir /etc/systemd/system/gps-denied-onboard.service.d; printf '[Service]\\nMemoryMax=30M\\nMemorySwapMax=0\\n' >/etc/systemd/system/gps-denied-onboard.service.d/memory.conf",
+		"rm -r /etc/systemd/system/gps-denied-onboard.service.d; systemctl daemon-reload")
+	b := r.acquire("sut.stop_grace=200ms")
+
+	r.sut("echo last words; exit 7")
+	dir := r.start(b)
+	r.awaitExit(b)
+	r.wantHealth(b, sut.Health{ExitCode: 7}) // the unit's Restart= would hide it
+	must(t, b.Finish(t.Context()))
+	if log := r.read(dir, results.SUTLog); !strings.Contains(log, "last words") || !strings.Contains(log, "status=7") {
+		t.Errorf("log: %s", log)
+	}
+
+	r.sut(`exec python3 -c 'b"x" * (1 << 28)'`)
+	r.start(b)
+	r.awaitExit(b)
+	r.wantHealth(b, sut.Health{ExitCode: 137, OOMKilled: true})
+
+	r.sut("trap '' TERM; " + idleSUT)
+	r.start(b)
+	r.awaitFDR(b)
+	r.sh("systemctl restart " + benchtest.Unit)
+	r.wantHealth(b, sut.Health{Running: true, Restarts: 1})
+	must(t, b.Site().Reset(t.Context()))
+	r.start(b)
+	r.awaitFDR(b)
+	must(t, b.Stop(t.Context()))
+	r.wantHealth(b, sut.Health{ExitCode: 137})
+
+	r.sh("chmod -x /opt/gps-denied-onboard/bin/*")
+	wantError(t, b.Start(t.Context()), "systemd could not run its program")
+	r.sh("chmod +x /opt/gps-denied-onboard/bin/*")
+}
+
+func TestASerialDevicePluggedInMidScenarioEndsIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.sut(`true 2>/dev/null >/dev/ttyACM0 && echo opened; ` + idleSUT)
+	b := r.acquire()
+	r.start(b)
+	r.awaitFDR(b)
+	r.change("mknod -m 666 /dev/ttyACM0 c 1 3", "rm /dev/ttyACM0")
+	r.awaitExit(b)
+	wantError(t, b.Finish(t.Context()), "/dev/ttyACM0 appeared")
+
+	must(t, b.Site().Reset(t.Context()))
+	dir := r.start(b)
+	r.awaitFDR(b)
+	must(t, b.Finish(t.Context()))
+	if log := r.read(dir, results.SUTLog); strings.Contains(log, "opened") {
+		t.Errorf("the next start could open it: %s", log)
+	}
+}
+
+func TestLinksTravelInsideTheConnection(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	datagrams, err := net.ListenPacket("udp", "127.0.0.1:0")
+	must(t, err)
+	defer datagrams.Close()
+	go func() {
+		buffer := make([]byte, 100)
+		n, from, _ := datagrams.ReadFrom(buffer)
+		_, _ = datagrams.WriteTo(fmt.Appendf(nil, "udp heard %s", buffer[:n]), from)
+	}()
+	streams, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer streams.Close()
+	go func() {
+		if conn, err := streams.Accept(); err == nil {
+			line, _ := bufio.NewReader(conn).ReadString('\n')
+			_, _ = io.WriteString(conn, "tcp heard "+line)
+			_ = conn.Close()
+		}
+	}()
+	r.sut(`exec python3 -c '
+import os, socket
+for name, kind in ("FC_ADDRESS", socket.SOCK_DGRAM), ("SATELLITE_PROVIDER_URL", socket.SOCK_STREAM):
+    host, port = os.environ[name].split("/")[2].split(":")
+    s = socket.socket(type=kind)
+    s.connect((host, int(port)))
+    s.send(host.encode() + b"\n")
+    print(s.recv(100).decode(), end="")'`)
+
+	b := r.acquire()
+	peers, err := b.Addresses(t.Context(), config.Addresses{FC: "udp://" + datagrams.LocalAddr().String(), Satellite: "http://" + streams.Addr().String() + "/v1"})
+	must(t, err)
+	dir := t.TempDir()
+	must(t, b.Reset(t.Context(), launchOf(b, peers), dir))
+	must(t, b.Start(t.Context()))
+	r.awaitExit(b)
+	must(t, b.Finish(t.Context()))
+	if log := r.read(dir, results.SUTLog); !strings.Contains(log, "udp heard 127.0.0.1\ntcp heard 127.0.0.1\n") || !strings.HasSuffix(peers.Satellite, "/v1") {
+		t.Errorf("with %+v the SUT logged: %s", peers, log)
+	}
+	_, err = b.dialForwarded(t.Context(), "tcp", r.Address)
+	wantError(t, err, "not one of the SUT's links")
+	sshd, err := b.DialSUT(t.Context(), 22)
+	must(t, err)
+	must(t, sshd.Close())
+}
+
+func TestSamplesShowHeatAndThrottling(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	b := r.acquire()
+	dir := r.start(b)
+	r.awaitSamples(b, 1)
+	r.change(benchtest.Heat, benchtest.Cool)
+	r.awaitSamples(b, 3)
+	r.await("a hot sample", func() bool { s := b.Samples(); return *s[len(s)-1].CPUTempC > 98 })
+	must(t, b.Finish(t.Context()))
+
+	samples := b.Samples()
+	first, last := samples[0], samples[len(samples)-1]
+	if *first.Throttled || *first.SoCTempC > 49 || *first.MemoryBytes < 2100<<20 || *first.SwapBytes != 0 || !*last.Throttled || !*b.Facts().Throttled {
+		t.Errorf("samples:\n%s", r.read(dir, results.TegrastatsCSV))
+	}
+	if flags := r.column(dir, results.TegrastatsCSV, "throttled"); len(flags) != len(samples) || flags[0] != "false" || flags[len(flags)-1] != "true" {
+		t.Errorf("%d samples, with the column %q", len(samples), flags)
+	}
+	// The board's own clock says 1970.
+	if at := r.column(dir, results.TegrastatsCSV, timeColumn)[0]; at < "2025" {
+		t.Errorf("a sample is stamped %s", at)
+	}
+}
