@@ -18,9 +18,16 @@ const (
 )
 
 // Flight returns Length of the flight: the user's, or the synthetic one.
-func (t *T) Flight() flight.Flight { return t.FlightOf(t.Length()) }
+func (t *T) Flight() flight.Flight {
+	f := t.FlightOf(t.Length())
+	if len(f.Seams) > 0 {
+		t.Abortf("the recorded flight lasts %v and the scenario needs %v in one piece: give a shorter --duration", f.Seams[0], f.Length)
+	}
+	return f
+}
 
-// FlightOf is Flight for another length.
+// FlightOf returns a flight of any length. A recording that is too short starts
+// over, and the true position jumps there, so judge no accuracy by a long one.
 func (t *T) FlightOf(length time.Duration) flight.Flight {
 	t.need(FlightData)
 	f := ask(t, session.Flight, length)
@@ -57,12 +64,4 @@ func Hover(pose flight.Row, picture flight.Frame, length time.Duration) flight.F
 		f.Frames = append(f.Frames, picture)
 	}
 	return f
-}
-
-// Over is a second of hovering where a still was taken, posed as at the start
-// of the flight. A still has no telemetry of its own.
-func (t *T) Over(still flight.Still) flight.Flight {
-	pose := t.FlightOf(time.Second).ColdBoot()
-	pose.Position = still.Position
-	return Hover(pose, still.Frame(0), time.Second)
 }

@@ -31,8 +31,8 @@ type feed struct {
 // source tells one frame's content from another's.
 type source struct{ path, data string }
 
-// Playback is a flight that is being fed to the SUT, or has been. Read its
-// fields after Wait or Stop.
+// Playback is a flight that is being fed to the SUT, or has been. It is for
+// one goroutine, and Shown is to be read only after Wait or Stop.
 type Playback struct {
 	Flight flight.Flight
 	// Span is from the flight's time zero until its end, or until Stop.

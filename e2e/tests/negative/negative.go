@@ -8,7 +8,6 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
-	"tierloop/e2e/geo"
 	"tierloop/e2e/output"
 	"tierloop/e2e/stats"
 )
@@ -68,7 +67,7 @@ var BlackoutAndSpoof = e2e.Scenario{
 		replay := t.Replay(f)
 		fixes, labels, alerts := t.Link().Fixes(), t.Labels(), t.GCS().Announcements("VISUAL_BLACKOUT_IMU_ONLY")
 
-		var switched, deadReckoned, growth, alertRates, recovered []float64
+		var switched, deadReckoned, jumps, growth, alertRates, recovered []float64
 		var blind output.Fixes
 		for _, w := range blackouts {
 			dark, settled := replay.Frames(w.First, w.Last+1), replay.Frames(w.First+2, w.Last+1)
@@ -78,19 +77,16 @@ var BlackoutAndSpoof = e2e.Scenario{
 			recovered = append(recovered, labels.Delay(output.Anchored, replay.Frames(w.Last+1, len(f.Frames))))
 			growth = append(growth, stats.Min(fixes.During(replay.Frames(w.Last-1, w.Last+1)).Accuracies())-
 				stats.Min(fixes.During(replay.Frames(w.First-2, w.First)).Accuracies()))
+			// Each spoofed fix is 200 m or more from the truth, and from the one before.
+			jumps = append(jumps, fixes.During(replay.Frames(w.First-1, w.Last+1)).Usable().LongestStep())
 			blind = append(blind, fixes.During(settled).Usable()...)
 		}
-		followed := stats.Count(blind, func(fix output.Fix) bool {
-			return replay.Error(fix) > 100 && slices.ContainsFunc(f.Rows, func(row flight.Row) bool {
-				return row.Spoof != nil && geo.Distance(fix.Point, row.Spoof.Position) < 15
-			})
-		})
 		understated := stats.Of(blind, func(fix output.Fix) float64 { return replay.Error(fix) / fix.AccuracyM })
 
 		t.Measure("dead_reckoned_after", 1000*stats.Max(switched), "ms", e2e.AtMost(333)) // one frame is less than 400 ms
 		t.Measure("dead_reckoned_in_blackout", stats.Min(deadReckoned), "%", e2e.AtLeast(100))
 		t.Measure("blackout_fixes", float64(len(blind)), "", e2e.AtLeast(5))
-		t.Measure("spoof_followed", followed, "fixes", e2e.Exactly(0))
+		t.Measure("jump_under_spoof", stats.Max(jumps), "m", e2e.AtMost(100))
 		t.Measure("accuracy_growth", stats.Min(growth), "m", e2e.AtLeast(0.1))
 		t.Measure("error_over_accuracy_p95", stats.Percentile(understated, 95), "", e2e.AtMost(2))
 		t.Measure("slowest_alert_rate", stats.Min(alertRates), "Hz", e2e.AtLeast(1))

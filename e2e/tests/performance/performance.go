@@ -22,7 +22,7 @@ var Latency = e2e.Scenario{
 	Length:   e2e.Length{Quick: 9 * time.Second, Full: 330 * time.Second},
 	Budget:   2 * time.Minute,
 	Run: func(t *e2e.T) {
-		replay := t.Replay(t.Flight())
+		replay := t.Replay(t.FlightOf(t.Length()))
 		fixes := replay.Fixes()
 		t.SUT().Stop() // which flushes its FDR
 		estimates := t.SUT().Estimates()
@@ -66,7 +66,7 @@ var Streaming = e2e.Scenario{
 	Length:   e2e.Length{Quick: 4 * time.Second, Full: 5 * time.Minute},
 	Budget:   2 * time.Minute,
 	Run: func(t *e2e.T) {
-		replay := t.Replay(t.Flight())
+		replay := t.Replay(t.FlightOf(t.Length()))
 		fixes := replay.Fixes()
 		gaps := replay.Gaps(fixes.Times())
 		t.Measure("fixes", float64(len(fixes)), "", e2e.AtLeast(10))
@@ -89,7 +89,7 @@ var ColdStart = e2e.Scenario{
 		var seconds []float64
 		// The p95 of ten is their maximum, so one slow start settles it.
 		for len(seconds) < starts && !(stats.Max(seconds) > e2e.Allowed(p95).Seconds()) {
-			t.SUT().Stop()
+			t.SUT().Kill()
 			launched := time.Now()
 			t.SUT().Launch()
 			_, after := t.LeadIn(f, launched, e2e.Allowed(worst))

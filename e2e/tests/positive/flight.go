@@ -1,6 +1,7 @@
 package positive
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
+	"tierloop/e2e/link"
 	"tierloop/e2e/output"
 	"tierloop/e2e/sat"
 	"tierloop/e2e/stats"
@@ -62,18 +64,23 @@ var ColdBoot = e2e.Scenario{
 	Length:   e2e.Length{Quick: 2 * time.Second, Full: 30 * time.Second},
 	Budget:   3 * time.Minute,
 	Run: func(t *e2e.T) {
+		t.SUT().ExpectExit() // without an origin, giving up is a right answer
 		f := t.FlightOf(2 * time.Second)
 		t.Step("no origin", func() {
 			dark, window, err := f.WithBlackout(flight.Blackout{Length: e2e.FramePeriod})
 			t.Must(err)
-			t.SUT().Stop()
-			t.SUT().ExpectExit() // giving up is a right answer
-			t.SUT().Launch()
+			t.Wait("SUT opens its link or gives up", 45*time.Second, func() error {
+				if t.SUT().Health().Running && !slices.ContainsFunc(t.Link().Records(), link.Record.SentBySUT) {
+					return errors.New("it is running, and has sent nothing")
+				}
+				return nil
+			})
 			t.Play(e2e.Hover(f.ColdBoot(), dark.Frames[window.First], t.Length())).Wait()
 			t.Measure("fixes_without_origin", float64(len(t.Link().Fixes().Usable())), "", e2e.Exactly(0))
 		})
 		t.Step("pose from the flight controller", func() {
-			t.SUT().Restart()
+			t.SUT().Kill()
+			t.SUT().Start()
 			t.Measure("first_fix_error", geo.Distance(t.Prime(f).Point, f.ColdBoot().Position), "m", e2e.AtMost(50))
 		})
 	},
@@ -88,7 +95,7 @@ var GCSRate = e2e.Scenario{
 	Length:   e2e.Length{Quick: 4 * time.Second, Full: time.Minute},
 	Budget:   2 * time.Minute,
 	Run: func(t *e2e.T) {
-		replay := t.Replay(t.Flight())
+		replay := t.Replay(t.FlightOf(t.Length()))
 		positions := t.GCS().Positions().During(replay.Span)
 		t.Measure("positions", float64(len(positions)), "", e2e.AtLeast(3))
 		t.Measure("position_rate", math.Round(10*replay.RateHz(positions.Times()))/10, "Hz", e2e.Between(1, 2))

@@ -57,15 +57,19 @@ var SceneChange = e2e.Scenario{
 // the first fix that has moved half as far as the camera did, in any direction;
 // failing that, the last one within the time allowed; failing that, none.
 func locate(t *e2e.T, previous flight.Still, stills []flight.Still) (errors []float64) {
-	held := t.Prime(t.Over(previous))
+	pose := t.FlightOf(time.Second).ColdBoot() // a still has no telemetry of its own
+	over := func(still flight.Still) flight.Flight {
+		pose.Position = still.Position
+		f := e2e.Hover(pose, still.Frame(0), timePerStill)
+		f.Frames = f.Frames[:1]
+		return f
+	}
+	held := t.Prime(over(previous))
 	var truth, estimates []geo.Point
 	var table strings.Builder
 	table.WriteString("still,true_lat,true_lon,lat,lon,error_m\n")
 	for n, still := range stills {
-		// The flight controller's telemetry goes on, with no position in it.
-		over := t.Over(still)
-		over.Frames = over.Frames[:1]
-		shown := t.Play(over)
+		shown := t.Play(over(still))
 		fix, answered := t.Link().AwaitFix(shown.From, timePerStill, func(f output.Fix) bool {
 			return geo.Distance(f.Point, held.Point) > geo.Distance(still.Position, previous.Position)/2
 		})

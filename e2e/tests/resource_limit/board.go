@@ -50,7 +50,7 @@ var Thermal = e2e.Scenario{
 
 // underLoad flies, shows that the SUT was at work, and returns the samples of that time.
 func underLoad(t *e2e.T) []e2e.Sample {
-	replay := t.Replay(t.Flight())
+	replay := t.Replay(t.FlightOf(t.Length()))
 	t.Measure("fix_rate", replay.RateHz(replay.Fixes().Times()), "Hz", e2e.AtLeast(1))
 	var samples []e2e.Sample
 	for _, sample := range t.SUT().Samples() {
