@@ -55,7 +55,7 @@ var defectTable = []caught{
 
 // withoutDefect are the Tier-1 scenarios that no defect of a SUT's can fail.
 var withoutDefect = map[string]string{
-	"SMOKE-02":             "TestSatelliteServiceThatRefusesFails",
+	"SMOKE-02":             "TestScenariosFailWhenTheirPeerTakesNothing breaks the service instead",
 	"FT-P-19-scene-change": "it fails on the sound placeholder, as expected",
 	"NFT-SEC-02":           "the egress tests open the network instead",
 	"NFT-SEC-05":           "the egress tests open the network instead",
@@ -92,6 +92,16 @@ func TestEachScenarioCatchesItsDefect(t *testing.T) {
 func TestSoundPlaceholderPassesTheMatrix(t *testing.T) {
 	needFull(t)
 	wantSuitePassed(t, run(t), "ardupilot", "inav")
+}
+
+func TestSoundPlaceholderPassesOnRealFirmware(t *testing.T) {
+	needFull(t)
+	for adapter, variable := range map[string]string{"ardupilot": "TIERLOOP_ARDUPILOT_BIN", "inav": "TIERLOOP_INAV_BIN"} {
+		t.Run(adapter, func(t *testing.T) {
+			prepare(t, testenv.Binary(t), "sitl", "add", adapter, testenv.Optional(t, variable)).finish().wantExit(0)
+			wantSuitePassed(t, run(t, "--fc", "real", "--fc-adapter", adapter, "--vio-strategy", "okvis2"), adapter)
+		})
+	}
 }
 
 func wantSuitePassed(t *testing.T, f *finished, adapters ...string) {
@@ -145,7 +155,7 @@ func TestDefectTableIsCompleteAndDocumented(t *testing.T) {
 func TestMockAcceptsAndAuditsTiles(t *testing.T) {
 	for name, auth := range map[string]string{
 		"none":    "{type: none}",
-		"api_key": "{type: api_key, key: a-key-for-this-test}",
+		"api_key": "{type: api_key, api_key: a-key-for-this-test}",
 		"oauth2":  "{type: oauth2_client_credentials, client_id: drone, client_secret: a-secret-for-this-test}",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -175,6 +185,13 @@ func TestControllersTakeThePlaceholdersPosition(t *testing.T) {
 	f.wantRows("FT-P-09-iNav", "PASS", "stand-in")
 	wantText(t, "ArduPilot's log", f.file("evidence/FT-P-09-AP/ardupilot-okvis2/scenario.log"), "ek3_src1_posxy is 3", "used (EKF flags are 831")
 	wantText(t, "iNav's log", f.file("evidence/FT-P-09-iNav/inav-okvis2/scenario.log"), "received (")
+}
+
+func TestScenariosFailWhenTheirPeerTakesNothing(t *testing.T) {
+	t.Parallel()
+	f := runDrill(t, "-k", "SABOTAGE", "--set", "limits={SABOTAGE-LINK: {uptake_after: {max: 2}}}").wantExit(1)
+	f.wantRows("SABOTAGE-SERVICE", "FAIL", "publish_accepted", "503")
+	f.wantRows("SABOTAGE-LINK", "FAIL", "uptake_after")
 }
 
 func TestReplayRecordsWhenEachItemWasDueAndSent(t *testing.T) {

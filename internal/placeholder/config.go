@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log"
 	"strings"
 
 	"github.com/docker/go-units"
@@ -16,7 +17,8 @@ import (
 // Config is the SUT's environment. Whatever is unset there is done without.
 type Config struct {
 	defects
-	leak leak
+	leak  leak
+	debug bool
 
 	adapter, strategy, runID string
 	fcAddress, gcsAddress    string // without their schemes
@@ -27,12 +29,19 @@ type Config struct {
 	fdrCap                    int64
 }
 
+func (c Config) debugf(format string, args ...any) {
+	if c.debug {
+		log.Printf(format, args...)
+	}
+}
+
 // FromEnv reads the variables that every SUT is given, PLACEHOLDER_DEFECTS,
 // PLACEHOLDER_LEAK and PLACEHOLDER_FDR_CAP.
 func FromEnv(getenv func(string) string) (Config, error) {
 	c := Config{
 		adapter:  cmp.Or(getenv("FC_ADAPTER"), "ardupilot"),
 		strategy: cmp.Or(getenv("VIO_STRATEGY"), "okvis2"),
+		debug:    getenv("LOG_LEVEL") == "debug",
 		runID:    getenv("RUN_ID"),
 		fdrDir:   getenv("FDR_DIR"),
 		tileDir:  getenv("TILE_CACHE_DIR"),

@@ -50,6 +50,7 @@ func Run(ctx context.Context, c Config) error {
 	if c.has(slowStart) && !sleep(ctx, 31*time.Second) {
 		return nil
 	}
+	c.debugf("flight controller %q, ground station %q, signing key %v", c.fcAddress, c.gcsAddress, c.key)
 	camera, err := openCamera(c)
 	if err != nil {
 		return err
@@ -132,6 +133,7 @@ func (s *sut) see(f frame) bool {
 		estimate
 		Strategy string `json:"vio_strategy"`
 	}{f.number, e, s.strategy})
+	s.debugf("frame %d: %s at %v within %g m", f.number, e.Label, e.Point, e.Accuracy)
 	s.publisher.offer(e)
 	if f.located {
 		s.spoofed = false

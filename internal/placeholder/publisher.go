@@ -67,8 +67,9 @@ func (p *publisher) publish(ctx context.Context, m sat.Metadata) {
 	var encoded bytes.Buffer
 	_ = jpeg.Encode(&encoded, picture, nil) // a buffer takes everything
 	for {
-		_, err := p.satellite.Publish(ctx, sat.Tile{Metadata: m, JPEG: encoded.Bytes()})
+		receipt, err := p.satellite.Publish(ctx, sat.Tile{Metadata: m, JPEG: encoded.Bytes()})
 		if err == nil || ctx.Err() != nil {
+			p.debugf("published %v", receipt.TileIDs)
 			return
 		}
 		log.Printf("publishing a tile: %v", err)
