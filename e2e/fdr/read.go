@@ -10,10 +10,11 @@ import (
 	"io/fs"
 	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"tierloop/internal/text"
 )
 
 // MaxLine is the longest record that is read, in bytes.
@@ -55,32 +56,18 @@ func Segments(fsys fs.FS) ([]string, error) {
 	if err != nil || len(names) < 2 {
 		return names, err
 	}
-	type key struct {
-		start time.Time
-		name  string
-	}
-	keys := make(map[string]key, len(names))
+	starts := make(map[string]time.Time, len(names))
 	for _, name := range names {
-		k := key{time.Unix(1<<40, 0), padNumbers(name)} // one with no record yet is the newest
+		starts[name] = time.Unix(1<<40, 0) // one with no record yet is the newest
 		for record, err := range Segment(fsys, name) {
 			if err == nil {
-				k.start = record.Time
+				starts[name] = record.Time
 			}
 			break
 		}
-		keys[name] = k
 	}
-	slices.SortStableFunc(names, func(a, b string) int {
-		return cmp.Or(keys[a].start.Compare(keys[b].start), cmp.Compare(keys[a].name, keys[b].name))
-	})
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(starts[a].Compare(starts[b]), text.Natural(a, b)) })
 	return names, nil
-}
-
-var number = regexp.MustCompile(`[0-9]+`)
-
-// padNumbers makes segment-2 sort before segment-10.
-func padNumbers(name string) string {
-	return number.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
 }
 
 // list does not follow links: "current.jsonl" would double a segment's records.

@@ -75,7 +75,7 @@ func (p *parser) parse(line []byte) (Record, error) {
 			return Record{}, notJSON(err)
 		}
 		if bytes.IndexByte(name, '\\') >= 0 {
-			name = []byte(`"` + text(name) + `"`)
+			name = []byte(`"` + stringIn(name) + `"`)
 		}
 		field := new(json.RawMessage)
 		switch string(name) {
@@ -106,7 +106,7 @@ func (p *parser) parse(line []byte) (Record, error) {
 		return Record{}, errors.New("more follows the record on the same line")
 	}
 
-	record.Kind, record.Producer = text(kind), text(producer)
+	record.Kind, record.Producer = stringIn(kind), stringIn(producer)
 	if record.Kind == "" {
 		return Record{}, errors.New(`the record has no "kind"`)
 	}
@@ -114,7 +114,7 @@ func (p *parser) parse(line []byte) (Record, error) {
 		return Record{}, errors.New(`the record has no "ts"`)
 	}
 	var ok bool
-	if record.Time, ok = parseTime(text(ts)); !ok {
+	if record.Time, ok = parseTime(stringIn(ts)); !ok {
 		return Record{}, fmt.Errorf(`"ts" is %.40s, want an ISO 8601 time such as "2027-01-02T09:30:00.123Z"`, ts)
 	}
 	return record, nil
@@ -130,8 +130,8 @@ func notJSON(err error) error {
 	return fmt.Errorf("not JSON: %w", err)
 }
 
-// text is a JSON string's content, and empty for any other value.
-func text(value []byte) string {
+// stringIn is a JSON string's content, and empty for any other value.
+func stringIn(value []byte) string {
 	if len(value) == 0 || value[0] != '"' {
 		return ""
 	}

@@ -11,6 +11,7 @@ import (
 	"tierloop/e2e/flight"
 	"tierloop/internal/exit"
 	"tierloop/internal/table"
+	"tierloop/internal/text"
 )
 
 var truthColumns = []table.Column{
@@ -36,7 +37,7 @@ func ReadStills(dir, truth string) ([]flight.Still, error) {
 		if err != nil {
 			return nil, err
 		}
-		name, p := r.Text("image"), point(r, "lat", "lon")
+		name := r.Text("image")
 		matches := named(images, name[strings.LastIndexAny(name, `/\`)+1:])
 		switch {
 		case len(matches) == 0:
@@ -46,13 +47,14 @@ func ReadStills(dir, truth string) ([]flight.Still, error) {
 		case listedOn[matches[0]] > 0:
 			r.Failf("%s is also on line %d: remove one", name, listedOn[matches[0]])
 		}
+		p := point(r, "lat", "lon")
 		if r.Err() != nil {
 			return nil, r.Err()
 		}
 		listedOn[matches[0]] = r.Line
 		stills = append(stills, flight.Still{Name: filepath.Base(matches[0]), Path: matches[0], Position: p})
 	}
-	slices.SortFunc(stills, func(a, b flight.Still) int { return byNumber(a.Name, b.Name) })
+	slices.SortFunc(stills, func(a, b flight.Still) int { return text.Natural(a.Name, b.Name) })
 	return stills, nil
 }
 
@@ -87,16 +89,8 @@ func Images(dir string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, exit.Errorf(exit.Usage, "%s holds no .jpg or .png file", dir)
 	}
-	slices.SortFunc(paths, byNumber)
+	slices.SortFunc(paths, text.Natural)
 	return paths, nil
-}
-
-// byNumber orders names that differ in one number by that number.
-func byNumber(a, b string) int {
-	if len(a) != len(b) {
-		return len(a) - len(b)
-	}
-	return strings.Compare(a, b)
 }
 
 // WriteTruth writes the stills' coordinates.csv.

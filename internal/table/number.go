@@ -10,26 +10,36 @@ import (
 
 var errNotNumber = errors.New("want a number")
 
-// findDecimalMark settles what 1,234 and 1.234 mean by the first number that
-// can be read only one way.
-func (t *Table) findDecimalMark(rows []byte) {
+// style is what a file's numbers show of how they are written.
+type style struct {
+	decimal  byte // '.' or ','; 0 when no number shows which, or they disagree
+	grouping bool // the other mark separates thousands
+}
+
+// findStyle settles what 1,234 and 1.234 mean, by the numbers in the first
+// rows that can be read only one way.
+func (t *Table) findStyle(rows []byte) (s style) {
 	reader := t.reader(bytes.NewReader(rows))
-	for {
+	for range 200 {
 		cells, err := reader.Read()
 		if err != nil {
-			return
+			break
 		}
 		for _, cell := range cells {
-			if cell = trim(cell); twoWays(cell) {
+			cell = trim(cell)
+			bare := ungroup(cell)
+			at := strings.IndexAny(bare, ".,")
+			if _, err := parseDecimal(bare); err != nil || at < 0 || twoWays(cell) {
 				continue
 			}
-			cell = ungroup(cell)
-			if _, err := parseDecimal(cell); err == nil && strings.ContainsAny(cell, ".,") {
-				t.decimal = cell[strings.IndexAny(cell, ".,")]
-				return
+			if s.decimal != 0 && s.decimal != bare[at] {
+				return style{}
 			}
+			s.decimal = bare[at]
+			s.grouping = s.grouping || strings.Contains(cell, ".") && strings.Contains(cell, ",")
 		}
 	}
+	return s
 }
 
 // twoWays reports whether the only mark in a number could be either kind.
@@ -53,7 +63,7 @@ func (t *Table) parseNumber(cell string) (float64, error) {
 	switch {
 	case mark == t.decimal, mark == '.' && t.decimal == 0 && t.Delimiter != ';':
 		return parseDecimal(cell)
-	case mark == ',' && t.decimal == '.' && t.Delimiter == ',': // a spreadsheet's "1,234", in quotes
+	case t.grouping, t.decimal == '.' && t.Delimiter == ',': // the second is a spreadsheet's "1,234", in quotes
 		return parseDecimal(whole)
 	}
 	return 0, fmt.Errorf("which could be %s or a fraction: save the file with one decimal mark and no thousands separators", whole)

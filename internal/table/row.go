@@ -114,8 +114,10 @@ func (r *Row) Degrees(column, hemispheres string) float64 {
 	switch {
 	case err != nil || signs > 1:
 		r.Failf("%s is %.40q, want decimal degrees such as 50.0809634", column, cell)
+	case math.Abs(value) > 1e5 && value == math.Trunc(value):
+		r.Failf("%s is %.40s, want decimal degrees: divide MAVLink's integers by 1e7", column, cell)
 	case math.Abs(value) > limit:
-		r.Failf("%s is %.40s, want decimal degrees from -%g to %g (divide MAVLink's integers by 1e7)", column, cell, limit, limit)
+		r.Failf("%s is %.40s, want decimal degrees from -%g to %g", column, cell, limit, limit)
 	case strings.Contains(cell, hemispheres[1:]):
 		return -value
 	}

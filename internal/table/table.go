@@ -44,7 +44,7 @@ type Table struct {
 	input      *bufio.Reader
 	headerLine int
 	index      map[string]int // Column.Name to its place, when present
-	decimal    byte           // '.' or ',', and 0 while no number has shown which
+	style
 }
 
 // Open finds the first line that has all the columns that are not optional.
@@ -99,7 +99,7 @@ func (t *Table) findHeader(columns []Column) error {
 				return err
 			}
 			if len(missing) == 0 {
-				t.findDecimalMark(start[offset:])
+				t.style = t.findStyle(start[offset:])
 				_, err = t.input.Discard(offset)
 				return err
 			}
