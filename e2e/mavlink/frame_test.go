@@ -1,6 +1,7 @@
 package mavlink_test
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -27,7 +28,7 @@ func TestGomavlibReadsEveryMessageThatWeSign(t *testing.T) {
 	encoder := mavlink.Encoder{Source: mavlink.Companion, Key: &key, LinkID: 7}
 	codec := &dialect.ReadWriter{Dialect: apm.Dialect}
 	var link bytes.Buffer
-	theirs := &frame.Reader{ByteReader: &link, DialectRW: codec, InKey: frame.NewV2Key(key[:])}
+	theirs := &frame.Reader{BufByteReader: bufio.NewReader(&link), DialectRW: codec, InKey: frame.NewV2Key(key[:])}
 	if err := errors.Join(codec.Initialize(), theirs.Initialize()); err != nil {
 		t.Fatal(err)
 	}

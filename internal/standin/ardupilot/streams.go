@@ -50,7 +50,7 @@ func (p *port) requestStream(now time.Duration, m *apm.MessageRequestDataStream)
 	if m.StartStop == 1 && m.ReqMessageRate > 0 {
 		interval = max(time.Second/time.Duration(m.ReqMessageRate), shortestInterval)
 	}
-	wanted := apm.MAV_DATA_STREAM(m.ReqStreamId)
+	wanted := m.ReqStreamId
 	for i, r := range reports {
 		if r.stream < always && (wanted == r.stream || wanted == apm.MAV_DATA_STREAM_ALL) {
 			p.schedules[i] = schedule{interval, interval, min(p.schedules[i].due, now+interval)}
