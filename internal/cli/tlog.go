@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -14,6 +15,15 @@ import (
 	"tierloop/internal/tlogcsv"
 )
 
+// openLog opens what a convert command reads. A path of - is standard input.
+func openLog(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	file, err := os.Open(path)
+	return file, exit.With(exit.Usage, err)
+}
+
 func convertTlogCommand() *cobra.Command {
 	var options tlogcsv.Options
 	cmd := &cobra.Command{
@@ -24,15 +34,11 @@ func convertTlogCommand() *cobra.Command {
 		Example: "  tierloop convert tlog --counts flight.tlog\n  tierloop convert tlog --message GPS_INPUT --source 1/191 flight.tlog",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			log := cmd.InOrStdin()
-			if args[0] != "-" {
-				file, err := os.Open(args[0])
-				if err != nil {
-					return exit.With(exit.Usage, err)
-				}
-				defer file.Close()
-				log = file
+			log, err := openLog(cmd, args[0])
+			if err != nil {
+				return err
 			}
+			defer log.Close()
 			damage, err := tlogcsv.Convert(cmd.OutOrStdout(), log, options)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)

@@ -58,8 +58,10 @@ func play(t *testing.T, name string, changes map[string]float32) *player {
 				return
 			case <-time.After(e.At - time.Since(p.start)):
 			}
-			if value, ok := mavlink.As[*apm.MessageParamValue](e.Frame); ok && changes[value.ParamId] != 0 {
-				continue
+			if value, ok := mavlink.As[*apm.MessageParamValue](e.Frame); ok {
+				if _, changed := changes[value.ParamId]; changed {
+					continue
+				}
 			}
 			p.note(e.Frame)
 			_, _ = ours.Write(e.Frame)

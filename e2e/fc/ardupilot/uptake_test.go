@@ -80,6 +80,9 @@ func TestVerdictsOnTheRealRecordings(t *testing.T) {
 		"external navigation might be the source": {"gps_input_position_steps", map[string]float32{"EK3_SRC2_POSXY": 6}, []span{
 			{3, 32, received, ardupilot.CheckSource, "EK3_SRC2_POSXY is 6"},
 		}},
+		"no source set has GPS": {"gps_input_position_steps", map[string]float32{"EK3_SRC1_POSXY": 0}, []span{
+			{3, 32, received, ardupilot.CheckSource, "no EK3_SRCn_POSXY is 3"},
+		}},
 		"firmware before 4.6": {"gps_input_position_steps", map[string]float32{"GPS1_TYPE": absent, "GPS_TYPE": 14}, []span{
 			{15, 32, used, "", "831"},
 		}},
