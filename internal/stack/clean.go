@@ -63,13 +63,17 @@ func Find(ctx context.Context, eng *engine.Engine, runIDs ...string) ([]Found, e
 // machine or user is judged by its runner, which ends when its process does.
 func judge(ctx context.Context, eng *engine.Engine, resources []resource, now time.Time) (Life, error) {
 	labels := resources[0].labels
-	if labels[labelKept] != "" {
-		return Kept, nil
+	lock, err := takeLock(labels[labelLock])
+	if err == nil {
+		defer lock.Close()
 	}
-	if lock, err := takeLock(labels[labelLock]); err == nil {
-		return Dead, lock.Close()
-	} else if errors.Is(err, errLocked) {
+	switch {
+	case errors.Is(err, errLocked):
 		return Live, nil
+	case labels[labelKept] != "":
+		return Kept, nil
+	case err == nil:
+		return Dead, nil
 	}
 	keeper, err := eng.Inspect(ctx, labels[labelKeeper])
 	switch {

@@ -91,9 +91,12 @@ func (s *Stack) inspectHolder(ctx context.Context, id string) (holder, error) {
 	if !found.State.Running {
 		return holder{}, fmt.Errorf("the container that holds the SUT's network exited with status %d", found.State.ExitCode)
 	}
-	h := holder{id: found.ID}
-	if endpoint := found.NetworkSettings.Networks[s.layout.Networks[compose.Network].Name]; endpoint != nil {
-		h.address = endpoint.IPAddress
+	return holder{found.ID, addressIn(found, s.layout.Networks[compose.Network].Name)}, nil
+}
+
+func addressIn(found container.InspectResponse, network string) string {
+	if endpoint := found.NetworkSettings.Networks[network]; endpoint != nil {
+		return endpoint.IPAddress
 	}
-	return h, nil
+	return ""
 }

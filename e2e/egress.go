@@ -1,0 +1,19 @@
+package e2e
+
+import (
+	"tierloop/internal/egress"
+	"tierloop/internal/session"
+	"tierloop/internal/wire"
+)
+
+// EgressReport lists attempts to get out of the SUT's network. The Kind of
+// each is "tcp", "udp" or "dns".
+type EgressReport = egress.Report
+
+// ProbeEgress tries to reach listeners outside e2e-net, and on the host, from
+// the SUT's own network namespace. If an open network cannot reach them
+// either, or on Tier-2, the scenario ends with ERROR.
+func (t *T) ProbeEgress() EgressReport {
+	t.need(SUT)
+	return ask(t, session.ProbeEgress, wire.None{})
+}
