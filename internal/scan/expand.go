@@ -101,8 +101,12 @@ func (e *expansion) key(part string, key []byte) {
 		}
 		e.add(part+list[0], strings.Join(members, list[2]), form{anyCase: true, stands: len(key)})
 	}
-	for _, quote := range []byte(`'"`) {
-		e.add(part+"escaped bytes", pythonBytes(key, quote), form{stands: len(key)})
+	for _, escaped := range []string{pythonBytes(key, '\''), pythonBytes(key, '"'), unquoted(strconv.Quote(string(key)))} {
+		e.add(part+"escaped bytes", escaped, form{stands: len(key)})
+	}
+	// JSON loses the bytes that are not UTF-8, and gives away the rest.
+	if quoted, _ := json.Marshal(string(key)); len(bytes.ToValidUTF8(key, nil)) >= 8 {
+		e.add(part+"escaped bytes", unquoted(string(quoted)), form{})
 	}
 }
 

@@ -5,8 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
+
 	"tierloop/e2e"
 	"tierloop/e2e/link"
+	"tierloop/e2e/msp"
+	"tierloop/e2e/output"
 )
 
 // canary lasts until the placeholder's leak-passkey defect has reached every
@@ -27,7 +31,13 @@ var canary = []e2e.Scenario{{
 	},
 }}
 
-// leakedOn looks for a frame that is large enough to carry a key.
+// leakedOn looks for the messages that carry the leak: TUNNEL, and an unused MSP command.
 func leakedOn(records []link.Record) bool {
-	return slices.ContainsFunc(records, func(r link.Record) bool { return r.SentBySUT() && len(r.Bytes) > 32 })
+	return slices.ContainsFunc(records, func(r link.Record) bool {
+		if frame, ok := output.MAVLinkIn(r); ok {
+			return frame.MessageID() == (&ardupilotmega.MessageTunnel{}).GetID()
+		}
+		frame, err := msp.Parse(r.Bytes)
+		return err == nil && frame.Command == 0x4242
+	})
 }

@@ -1,0 +1,3 @@
+FROM scratch
+COPY busybox nav.sh /
+ENTRYPOINT ["/busybox", "sh", "/nav.sh"]
