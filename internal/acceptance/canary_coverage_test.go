@@ -81,7 +81,7 @@ var exercises = map[string]exercise{
 	"probe":              {"ardupilot tcp://$SERVER --passkey-file passkey --timeout 200ms", 3, ""},
 	"sitl add":           {"inav passkey --image tierloop-test-never-made", 2, ""},
 	"sitl pull":          {"inav --url http://$SERVER/firmware --image tierloop-test-never-made", 3, ""},
-	"bench enroll":       {"board --ssh-config ssh_config", 3, ""},
+	"bench enroll":       {"board --set bench.ssh_config=ssh_config", 3, ""},
 	"serve sat":          {"--port 0 --audit-dir logs", 0, "127.0.0.1"},
 	"serve gcs":          {"--port 0 --control-port 0 --passkey-file passkey --tlog-dir logs", 0, "127.0.0.1"},
 	"serve ardupilot":    {"--port 0 --control-port 0 --observer-port 0 --passkey-file passkey", 0, "127.0.0.1"},
@@ -145,7 +145,7 @@ func TestNoRouteOfTheMockEchoesASecret(t *testing.T) {
 					mock.ServeHTTP(answer, request)
 					dump, err := httputil.DumpResponse(answer.Result(), true) //nolint:bodyclose // a recorder's body holds nothing open
 					check(t, err)
-					if answer.Code == http.StatusNotFound || answer.Code == http.StatusMethodNotAllowed {
+					if answer.Header().Get("Content-Type") != "application/json" {
 						t.Fatalf("%s was not reached: %s", route, dump)
 					}
 					answers = append(answers, string(dump))

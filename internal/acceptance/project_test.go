@@ -123,7 +123,7 @@ func TestTheScaffoldsMakeTargetsRun(t *testing.T) {
 	selection := "ARGS=" + strings.Join(oneCell, " ") + " -k "
 	inProject(t, testenv.Tool(t, "make"), "run-tier1", "TIERLOOP="+testenv.Binary(t), selection+"SMOKE-02").finish().wantExit(0).wantRows("SMOKE-02", "PASS")
 
-	i := inProject(t, "make", "run-scenarios", "TIERLOOP_SRC="+testenv.Root(t), selection+"EXAMPLE-01")
+	i := inProject(t, "make", "run-scenarios", "HARNESS_SRC="+testenv.Root(t), selection+"EXAMPLE-01")
 	i.Env = append(i.Env, "GOPROXY=off", "GOFLAGS=") // the checkout's own modules must be enough
 	i.finish().wantExit(0).wantRows("EXAMPLE-01", "PASS")
 

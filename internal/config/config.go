@@ -19,7 +19,7 @@ package config
 
 // Config is everything that a run can be told.
 type Config struct {
-	Version      int       `yaml:"version" default:"1" oneof:"1" doc:"Version of this file format."`
+	Version      int       `yaml:"version" default:"1" oneof:"1" doc:"Version of this file format. TIERLOOP_VERSION does not set it."`
 	Run          Run       `yaml:"run" doc:"What to run, and where the results go."`
 	Stack        Stack     `yaml:"stack" doc:"The Docker stack."`
 	SUT          SUT       `yaml:"sut" doc:"The system under test. Without an image or a build, the placeholder runs."`

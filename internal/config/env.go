@@ -13,8 +13,9 @@ const (
 	fileVariable = envPrefix + "CONFIG"
 )
 
-// notKeys have our prefix and set no key; the last three belong to our own tests.
-var notKeys = []string{fileVariable, envPrefix + "SAMPLES", envPrefix + "ARDUPILOT_BIN", envPrefix + "INAV_BIN"}
+// notKeys have our prefix and set no key. Pipelines pin a tool's release with
+// its _VERSION, and the last three belong to our own tests.
+var notKeys = []string{fileVariable, envPrefix + "VERSION", envPrefix + "SAMPLES", envPrefix + "ARDUPILOT_BIN", envPrefix + "INAV_BIN"}
 
 // readEnv returns the variables with our prefix that set nothing. An empty
 // variable counts as unset, since make and CI systems pass those on freely.
@@ -72,7 +73,7 @@ func (l *loader) reportVariables(unknown []string) {
 		}
 		best := nearest(name, known, 1)[0]
 		inSection := slices.ContainsFunc(model().fields, func(k *key) bool { return strings.HasPrefix(name, k.variable()+"_") })
-		if at := (origin{door: byEnv, name: name}); inSection || distance(name, best) <= 2 {
+		if at := (origin{door: byEnv, name: name}); inSection || distance(name, best) <= min(2, (len(name)-len(envPrefix))/4) {
 			l.problems.add(at, "", "unknown variable: did you mean %s?", best)
 		} else {
 			l.warnings.add(at, "", "sets no key; the nearest is %s", best)

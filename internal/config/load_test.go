@@ -152,11 +152,11 @@ func TestEachMistakeGetsOneMessage(t *testing.T) {
 }
 
 func TestForeignVariablesAreNoError(t *testing.T) {
-	c, err := loadText(t, "sut:\n  image: ${TIERLOOP_SUT_TAG}", "TIERLOOP_SAMPLES=/s", "TIERLOOP_INAV_BIN=/b", "TIERLOOP_SUT_TAG=a", "TIERLOOP_WHATEVER=1")
+	c, err := loadText(t, "sut:\n  image: ${TIERLOOP_SUT_TAG}", "TIERLOOP_SAMPLES=/s", "TIERLOOP_INAV_BIN=/b", "TIERLOOP_SUT_TAG=a", "TIERLOOP_VERSION=v1.2", "TIERLOOP_SRC=1")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if warnings, _ := c.Check([]Demand{{Needs: 1}}); len(warnings) != 1 || !strings.Contains(warnings[0], "TIERLOOP_WHATEVER") {
+	if warnings, _ := c.Check([]Demand{{Needs: 1}}); len(warnings) != 1 || !strings.Contains(warnings[0], "TIERLOOP_SRC") {
 		t.Errorf("warnings: %q", warnings)
 	}
 }

@@ -78,9 +78,10 @@ func (ps *problems) add(at origin, key, format string, args ...any) {
 }
 
 func (ps problems) lines() []string {
+	rank := func(p problem) int { return slices.Index([]door{byFile, byEnv, byFlag, byDefault}, p.origin.door) }
 	var lines []string
 	for _, p := range slices.SortedStableFunc(slices.Values(ps), func(a, b problem) int {
-		return cmp.Or(cmp.Compare(a.origin.door, b.origin.door), cmp.Compare(a.origin.line, b.origin.line))
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.origin.line, b.origin.line))
 	}) {
 		lines = append(lines, p.String())
 	}

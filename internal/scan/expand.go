@@ -105,8 +105,11 @@ func (e *expansion) key(part string, key []byte) {
 		e.add(part+"escaped bytes", escaped, form{stands: len(key)})
 	}
 	// JSON loses the bytes that are not UTF-8, and gives away the rest.
-	if quoted, _ := json.Marshal(string(key)); len(bytes.ToValidUTF8(key, nil)) >= 8 {
-		e.add(part+"escaped bytes", unquoted(string(quoted)), form{})
+	if len(bytes.ToValidUTF8(key, nil)) >= 8 {
+		for _, text := range []string{string(key), string(bytes.Runes(key))} { // the second was decoded on its way
+			quoted, _ := json.Marshal(text)
+			e.add(part+"escaped bytes", unquoted(string(quoted)), form{})
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ var canary = []e2e.Scenario{{
 func leakedOn(records []link.Record) bool {
 	return slices.ContainsFunc(records, func(r link.Record) bool {
 		if frame, ok := output.MAVLinkIn(r); ok {
-			return frame.MessageID() == (&ardupilotmega.MessageTunnel{}).GetID()
+			return frame.ID() == (&ardupilotmega.MessageTunnel{}).GetID()
 		}
 		frame, err := msp.Parse(r.Bytes)
 		return err == nil && frame.Command == 0x4242

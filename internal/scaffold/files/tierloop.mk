@@ -12,7 +12,7 @@ run-tier2:
 	'$(TIERLOOP)' run --tier 2 $(ARGS)
 
 # Go scenarios are compiled into a tierloop of your own. The first time, say
-# where tierloop's source is: make run-scenarios TIERLOOP_SRC=../tierloop
+# where tierloop's source is: make run-scenarios HARNESS_SRC=../tierloop
 run-scenarios: bin/tierloop
 	bin/tierloop run $(ARGS)
 
@@ -20,5 +20,5 @@ bin/tierloop: e2e/scenarios/go.work
 	cd e2e/scenarios && CGO_ENABLED=0 go build -o ../../bin/tierloop .
 
 e2e/scenarios/go.work:
-	@test -f '$(TIERLOOP_SRC)/go.mod' || { echo "set TIERLOOP_SRC to a checkout of tierloop" >&2; exit 2; }
-	src=$$(cd '$(TIERLOOP_SRC)' && pwd) && cd e2e/scenarios && go work init . "$$src"
+	@test -f '$(HARNESS_SRC)/go.mod' || { echo "set HARNESS_SRC to a checkout of tierloop" >&2; exit 2; }
+	src=$$(cd '$(HARNESS_SRC)' && pwd) && cd e2e/scenarios && go work init . "$$src"
