@@ -108,8 +108,8 @@ func TestAForeignSUTWithoutFirmwareIsToldHowToGetIt(t *testing.T) {
 	t.Parallel()
 	testenv.Docker(t)
 	host := withoutFirmware(t)
-	for _, command := range []string{"run", "doctor"} {
-		i := bindShellSUT(inProject(t, testenv.Binary(t), command, "--data", "synthetic"))
+	for _, command := range []string{"run --data synthetic", "run", "doctor"} {
+		i := bindShellSUT(inProject(t, testenv.Binary(t), strings.Fields(command)...))
 		i.Env = append(i.Env, "DOCKER_HOST="+host)
 		f := i.finish().wantExit(2, "tierloop sitl pull ardupilot", "tierloop sitl add inav PATH", "--fc stand-in")
 		if _, err := os.Stat(f.Dir); err == nil {

@@ -102,16 +102,12 @@ func (e examination) examineImages(ctx context.Context) {
 }
 
 func (e examination) examineFirmware(ctx context.Context) {
-	for _, adapter := range []e2e.Adapter{e2e.ArduPilot, e2e.INav} {
+	for _, adapter := range e.adapters() {
 		name, bound := string(adapter)+" firmware", e.cfg.Firmware(adapter)
-		needed := false
-		for i := range e.items {
-			needed = needed || slices.Contains(e.peersOf(&e.items[i]), tapService[adapter])
-		}
-		if needed && e.cfg.RealFC(adapter) {
+		if e.cfg.RealFC(adapter) {
 			_, _, err := sitl.Service(ctx, e.engine, adapter, bound.Image, bound.Binary)
 			e.check(name, cmp.Or(bound.Image, sitl.AddedImage(adapter)), err)
-		} else if needed {
+		} else {
 			e.warn(name, "a stand-in\n  for the real one: tierloop sitl pull %s, and run with --fc real", adapter)
 		}
 	}

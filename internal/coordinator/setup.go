@@ -49,7 +49,7 @@ type setup struct {
 func newSetup(ctx context.Context, o Options) (*setup, error) {
 	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config)}
 	if err := s.check(ctx); err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.missingFirmware(ctx))
 	}
 	if len(s.items) == 0 {
 		return s, nil
