@@ -44,11 +44,12 @@ type Options struct {
 
 // Result is a whole comparison.
 type Result struct {
-	Verdict Verdict       `json:"verdict"`
-	RunA    string        `json:"run_a"`
-	RunB    string        `json:"run_b"`
-	Scopes  []ScopeResult `json:"scopes"`
-	Moved   []Moved       `json:"measurements_moved"` // they have no part in the verdict
+	Verdict  Verdict       `json:"verdict"`
+	RunA     string        `json:"run_a"`
+	RunB     string        `json:"run_b"`
+	Volatile []string      `json:"extra_volatile,omitempty"`
+	Scopes   []ScopeResult `json:"scopes"`
+	Moved    []Moved       `json:"measurements_moved"` // they have no part in the verdict
 }
 
 // ScopeResult is the comparison of one scope.
@@ -107,7 +108,7 @@ func Runs(ctx context.Context, dirA, dirB string, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Verdict: Identical, RunA: a.Run.ID, RunB: b.Run.ID, Moved: moved(a.Rows, b.Rows)}
+	result := &Result{Verdict: Identical, RunA: a.Run.ID, RunB: b.Run.ID, Volatile: o.Volatile, Moved: moved(a.Rows, b.Rows)}
 	for _, s := range scopes {
 		if len(o.Scopes) > 0 && !slices.Contains(o.Scopes, s.name) {
 			continue

@@ -18,13 +18,16 @@ func (r *Result) Print(w io.Writer, limit int) {
 	line := func(format string, args ...any) { fmt.Fprintln(w, text.Line(fmt.Sprintf(format, args...))) }
 	line("A: %s", r.RunA)
 	line("B: %s", r.RunB)
+	if len(r.Volatile) > 0 {
+		line("also ignoring: %s", strings.Join(r.Volatile, ", "))
+	}
 	line("")
 	for _, s := range r.Scopes {
 		switch s.Verdict {
 		case Indeterminate:
 			line("%-10s %s: %s", s.Scope, s.Verdict, s.Reason)
 		case Identical:
-			line("%-10s %s: %d records, sha256 %.16s", s.Scope, s.Verdict, s.A.Records, s.A.Digest)
+			line("%-10s %s: %d records (%d and %d more passed over), sha256 %.16s", s.Scope, s.Verdict, s.A.Records, s.A.PassedOver, s.B.PassedOver, s.A.Digest)
 		case Drift:
 			line("%-10s %s: %d changed, %d only in A, %d only in B, of %d and %d records",
 				s.Scope, s.Verdict, s.Changed.Count, s.OnlyInA.Count, s.OnlyInB.Count, s.A.Records, s.B.Records)

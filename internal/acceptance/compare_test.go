@@ -1,0 +1,49 @@
+package acceptance
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"testing"
+
+	"tierloop/internal/testenv"
+)
+
+func TestTwoRunsWithOneSeedAreIdentical(t *testing.T) {
+	t.Parallel()
+	// FT-P-17 is the shortest scenario that leaves evidence in every scope.
+	fly := func(args ...string) *finished {
+		return run(t, append([]string{"-k", "FT-P-17", "--vio-strategy", "okvis2", "--seed", "7"}, args...)...).wantExit(0)
+	}
+	compare := func(args ...string) *finished {
+		return prepare(t, testenv.Binary(t), append([]string{"compare"}, args...)...).wait()
+	}
+	a, b := fly(), fly()
+
+	var result struct {
+		Verdict string
+		Scopes  []struct {
+			Scope string
+			A, B  struct {
+				Records int
+				Digest  string
+			}
+		}
+	}
+	check(t, json.Unmarshal([]byte(compare(a.Dir, b.ID, "--results-dir", filepath.Dir(b.Dir), "--json").wantExit(0).Output), &result))
+	if result.Verdict != "identical" || len(result.Scopes) != 4 {
+		t.Errorf("%+v", result)
+	}
+	for _, s := range result.Scopes {
+		if s.A.Records < 2 || s.A != s.B || s.A.Digest == "" {
+			t.Errorf("%+v", s)
+		}
+	}
+
+	compare(a.Dir, a.Dir).wantExit(3, "A and B are one run", "\nindeterminate\n")
+	compare(a.Dir, "no-such-run").wantExit(2, `there is no run "no-such-run"`)
+	compare(a.Dir, b.Dir, "--scope", "tlog").wantExit(2, `there is no scope "tlog"`)
+
+	// Another seed draws other ground, which shows only in the pictures that the SUT publishes.
+	other := fly("--seed", "8")
+	compare(a.Dir, other.Dir).wantExit(1, "sat-audit  drift", "jpeg_sha256: ", "\ndrift\n")
+}
