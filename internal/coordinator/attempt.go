@@ -53,7 +53,7 @@ func newAttempt(l *lane, item *plan.Item) *attempt {
 	return &attempt{lane: l, item: item, dir: l.path(item.Dir()), handedOut: map[string]bool{}, env: session.Env{
 		RunID: cfg.Run.ID, Adapter: item.Adapter, Strategy: item.Strategy, BuildKind: item.BuildKind, Tier: item.Tier,
 		Seed: uint64(cfg.Run.Seed), SatelliteURL: cfg.Addresses("", item.Scenario.Needs).Satellite,
-		SatelliteAuth: cfg.Satellite.Auth.Credentials(), Passkey: l.passkey, Records: session.RecordNames(cfg.SUT.FDR),
+		SatelliteAuth: cfg.Satellite.Auth.Credentials(), Passkey: l.passkey, Records: cfg.SUT.FDR,
 		FDRCapBytes: int64(cfg.Stack.FDRCap), ReferenceDate: cfg.Run.ReferenceDate,
 	}}
 }

@@ -13,6 +13,15 @@ func Plan(cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	var ids []string
+	for _, s := range suite.Scenarios {
+		ids = append(ids, s.ID)
+	}
+	for _, s := range suite.Commands {
+		ids = append(ids, s.ID)
+	}
+	cfg.KnowScenarios(ids)
+
 	run := cfg.Run
 	selection := plan.Selection{
 		Tier: results.Tier1, BuildKind: run.BuildKind, Strategies: run.VIOStrategy, Pattern: run.Pattern,

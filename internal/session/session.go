@@ -34,16 +34,9 @@ type Env struct {
 	SatelliteAuth sat.Auth
 	SatelliteMock bool // false when the user has bound a real service
 	Passkey       mavlink.Key
-	Records       RecordNames
+	Records       sut.Records
 	FDRCapBytes   int64
 	ReferenceDate time.Time // the day on which fresh tiles are fresh
-}
-
-// RecordNames are the kinds of record in the SUT's FDR, from sut.fdr in the configuration.
-type RecordNames struct {
-	Estimate, Header, Footer, Rollover, TileRejected, SpoofRejected, SceneChange string
-
-	FrameField, LatField, LonField, StrategyField string // in payloads; the last may be empty
 }
 
 // Brief starts a scenario.
