@@ -38,7 +38,7 @@ type invocation struct {
 func prepare(t *testing.T, program string, args ...string) *invocation {
 	t.Helper()
 	testenv.Docker(t)
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	t.Cleanup(cancel)
 	dir := t.TempDir()
 	i := &invocation{Cmd: exec.CommandContext(ctx, program, args...), t: t, ID: "test-" + strings.ToLower(rand.Text()[:10])}

@@ -13,6 +13,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/internal/exit"
+	"tierloop/internal/version"
 )
 
 // app is the program: each area of the product adds its commands to it.
@@ -65,6 +66,7 @@ func newApp(scenarios []e2e.Scenario) *app {
 		internal:  group("internal", "Entry points of tierloop's own processes"),
 	}
 	a.root.SilenceErrors, a.root.SilenceUsage = true, true
+	a.root.Version = version.String()
 	a.internal.Hidden = true
 	a.root.AddCommand(a.convert, a.serve, a.internal)
 

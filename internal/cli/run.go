@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) addRunCommands() {
-	a.root.AddCommand(a.runCommand(), a.listCommand())
+	a.root.AddCommand(a.runCommand(), a.listCommand(), a.upCommand(), downCommand())
 	a.addProcessCommands()
 }
 
@@ -29,6 +29,26 @@ Exit codes: 0 verified, 1 failed, 2 bad usage or input, 3 no verdict, 130 interr
   tierloop run --require-real --full --shard 1/4
   tierloop run --tier 2 --set bench.host=jetson --duration 5min`,
 	}, func(cmd *cobra.Command, o coordinator.Options) error { return coordinator.Run(cmd.Context(), o) })
+}
+
+func (a *app) upCommand() *cobra.Command {
+	return a.coordinate(&cobra.Command{
+		Use:   "up",
+		Short: "Keep a stack, for a quick loop of editing and running",
+		Long: `Starts the stack and leaves it running. Later runs in this folder use it, and
+still give every scenario a fresh SUT, firmware and FDR.`,
+		Example: "  tierloop up\n  tierloop run -k SMOKE-01 --fc-adapter inav --vio-strategy okvis2\n  tierloop down",
+	}, func(cmd *cobra.Command, o coordinator.Options) error { return coordinator.Up(cmd.Context(), o) })
+}
+
+func downCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "down",
+		Short:   "Remove the stack that up kept for this folder",
+		Example: "  tierloop down",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return coordinator.Down(cmd.Context(), cmd.OutOrStdout()) },
+	}
 }
 
 // coordinate gives a command the flags of a run.

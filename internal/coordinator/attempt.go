@@ -69,7 +69,7 @@ func (a *attempt) run(outer context.Context, next *plan.Item) []results.Row {
 	row.StartedAt = began
 	if err := os.MkdirAll(a.dir, 0o755); err != nil {
 		a.outcome.breakf("%v", err)
-		return []results.Row{a.outcome.judge(a.item, row)}
+		return []results.Row{a.outcome.judge(row, false)}
 	}
 	ctx, halt := context.WithCancel(outer)
 	defer halt()
@@ -108,10 +108,17 @@ func (a *attempt) run(outer context.Context, next *plan.Item) []results.Row {
 			change(facts)
 		}
 	})
-	rows := scenario.rows(a.outcome.judge(a.item, row))
-	for i := range rows {
-		if rows[i].Result == results.Fail && a.sut != nil && a.host.Interrupted() {
-			rows[i].Result, rows[i].Message = results.Error, "the link to the bench was down for a time, so this is no verdict on the SUT: "+rows[i].Message
+	return a.verdict(scenario, row)
+}
+
+func (a *attempt) verdict(scenario body, base results.Row) []results.Row {
+	rows := scenario.rows(a.outcome.judge(base, a.item.ExpectedFailure != ""))
+	for i, row := range rows {
+		switch {
+		case row.Result == results.Fail && a.sut != nil && a.host.Interrupted():
+			rows[i].Result, rows[i].Message = results.Error, "the link to the bench was down for a time, so this is no verdict on the SUT: "+row.Message
+		case !a.outcome.disturbed():
+			rows[i] = a.item.Judge(row)
 		}
 	}
 	return rows

@@ -32,6 +32,7 @@ type lane struct {
 	life context.Context
 	fail context.CancelCauseFunc
 	used bool
+	kept bool // by "tierloop up"
 }
 
 // work runs items until there are none. An error means that the lane has no
@@ -51,7 +52,8 @@ func (l *lane) work(ctx context.Context, q *queue) error {
 			l.close(ctx)
 		}
 		if l.stack == nil {
-			if err := l.open(ctx); err != nil {
+			if err := l.open(ctx, hermetic); err != nil {
+				l.leftBehind.Store(true) // what kept it from starting may have kept it from cleaning up
 				q.giveBack(item)
 				return err
 			}
@@ -71,17 +73,17 @@ func (l *lane) work(ctx context.Context, q *queue) error {
 
 // open starts a stack. Its services become ready in the background, and each
 // scenario waits only for those that it needs.
-func (l *lane) open(ctx context.Context) (err error) {
+func (l *lane) open(ctx context.Context, hermetic bool) (err error) {
 	l.console.Status("starting the stack")
 	began := time.Now()
 	n := int(l.stacks.Add(1))
-	if l.stack, l.worker, err = l.startStack(ctx, n); err != nil {
+	if err := l.startStack(ctx, n, hermetic); err != nil {
 		return err
 	}
 	l.life, l.fail = context.WithCancelCause(context.WithoutCancel(ctx))
-	l.used = false
+	l.used = l.kept
 	go watchStack(l.life, l.fail, l.stack, l.worker, l.cfg.Stack.ReadyTimeout)
-	l.services = l.probeServices()
+	l.services = l.probeServices(l.life, l.stack, l.worker)
 
 	if l.cfg.Run.Tier == 2 {
 		l.host, err = l.connectBench(ctx)
@@ -105,13 +107,30 @@ func (l *lane) open(ctx context.Context) (err error) {
 	return nil
 }
 
-func (l *lane) startStack(ctx context.Context, n int) (*stack.Stack, *worker.Client, error) {
+// startStack gets the run's nth stack: Compose's, the kept one, or a new one.
+func (l *lane) startStack(ctx context.Context, n int, hermetic bool) (err error) {
 	options := l.stackOptions(l.owner, l.path(results.StackDir(n)))
-	s, err := stack.Up(ctx, l.engine, l.project, options)
-	if err != nil {
-		return nil, nil, err
+	if l.Attached {
+		conn, err := startWorker()
+		if err != nil {
+			return err
+		}
+		l.worker = worker.Connect(conn)
+		l.stack, err = l.composed.Attach(ctx, l.engine, options)
+		return err
 	}
-	return s, worker.Connect(s.Worker()), nil
+	if n == 1 && !hermetic {
+		if l.stack, err = l.reopen(ctx, options); err != nil {
+			return err
+		}
+	}
+	if l.kept = l.stack != nil; !l.kept {
+		if l.stack, err = stack.Up(ctx, l.engine, l.project, options); err != nil {
+			return err
+		}
+	}
+	l.worker = worker.Connect(l.stack.Worker())
+	return nil
 }
 
 // watchStack ends a stack's life when a service dies or the worker is lost.
@@ -169,6 +188,7 @@ func (l *lane) close(ctx context.Context) {
 	}
 	l.fail(errors.New("the stack is down"))
 	if err := l.stack.Down(ctx); err != nil {
+		l.leftBehind.Store(true)
 		l.problem(fmt.Errorf("cannot remove the stack: %w\n  when the engine answers again, run: tierloop clean", err))
 	}
 	_ = l.worker.Close() // Down has ended it
@@ -179,16 +199,17 @@ func (l *lane) close(ctx context.Context) {
 // prepare gets the next scenario's SUT and firmware under way, unless this
 // one wants the machine to itself.
 func (l *lane) prepare(current, next *plan.Item) {
-	if next == nil || current.Scenario.Needs.Has(e2e.QuietMachine) || l.cfg.Run.Hermetic {
+	if current.Scenario.Needs.Has(e2e.QuietMachine) || l.cfg.Run.Hermetic || next == nil && !l.kept {
 		return
 	}
-	needs := next.Scenario.Needs
-	if needs.Has(e2e.SUT) {
+	if next == nil {
+		next = current // for the next run, in a loop of editing and running
+	} else if next.Scenario.Needs.Has(e2e.SUT) {
 		if launch, err := l.launch(l.life, next); err == nil { // or else that scenario will say
 			l.host.Prepare(launch)
 		}
 	}
-	if needs.Has(e2e.FlightController) {
+	if next.Scenario.Needs.Has(e2e.FlightController) {
 		go l.services[tapService[e2e.Adapter(next.Adapter)]].bootAnother(l.life)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"tierloop/internal/plan"
 	"tierloop/internal/results"
 	"tierloop/internal/session"
 )
@@ -120,8 +119,9 @@ func (o *outcome) disturbed() bool {
 	return len(o.broken)+len(o.crashed)+len(o.errors) > 0
 }
 
-// judge completes a row.
-func (o *outcome) judge(item *plan.Item, row results.Row) results.Row {
+// judge completes a row. An expected failure is for the caller to apply, and
+// only if the scenario was not disturbed.
+func (o *outcome) judge(row results.Row, failureExpected bool) results.Row {
 	disturbed := o.disturbed()
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -139,7 +139,7 @@ func (o *outcome) judge(item *plan.Item, row results.Row) results.Row {
 		row.Result, reasons = results.Error, o.broken
 	case len(o.crashed) > 0:
 		row.Result, reasons = results.Fail, slices.Concat(o.crashed, findings)
-	case len(findings) > 0 && (!disturbed || item.ExpectedFailure == ""):
+	case len(findings) > 0 && (!disturbed || !failureExpected):
 		row.Result, reasons = results.Fail, slices.Concat(findings, o.errors)
 	case len(o.errors) > 0:
 		row.Result, reasons = results.Error, o.errors
@@ -147,8 +147,5 @@ func (o *outcome) judge(item *plan.Item, row results.Row) results.Row {
 		row.Result = results.Pass
 	}
 	row.Message = strings.Join(slices.Concat(reasons, o.notes), "; ")
-	if disturbed {
-		return row
-	}
-	return item.Judge(row)
+	return row
 }

@@ -34,6 +34,9 @@ func (a *attempt) freshFlightController(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	if firmware.StandIn && a.cfg.RealFC(adapter) {
+		return notReady{fmt.Errorf("%s runs a stand-in, and this run needs real firmware\n  give that service real firmware, or ask for less with --fc stand-in", name)}
+	}
 	file, write, standIn := results.FCTlog, link.WriteTlog, results.StandInArduPilot
 	if adapter == e2e.INav {
 		file, write, standIn = results.FCMSPLog, link.WriteMSPLog, results.StandInINav
@@ -141,7 +144,7 @@ func (a *attempt) freshPeer(ctx context.Context, name string) error {
 	return a.freshFlightController(ctx)
 }
 
-// notReady is a service that never became ready. A new stack would not help,
+// notReady is a service that never became what the run needs. A new stack would not help,
 // and scenarios that do not need the service can still use this one.
 type notReady struct{ error }
 

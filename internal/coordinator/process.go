@@ -39,6 +39,9 @@ type process struct {
 }
 
 func (a *attempt) newBody() body {
+	if a.item.Command != nil {
+		return &commandRun{attempt: a}
+	}
 	p := &process{attempt: a, released: make(chan struct{}), done: make(chan struct{}), exited: make(chan struct{})}
 	ctx, kill := context.WithCancel(a.life)
 	p.kill = kill

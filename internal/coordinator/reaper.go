@@ -16,8 +16,9 @@ import (
 )
 
 // startReaper starts the process that cleans up if this one is killed. The
-// kernel closes its input however we end, and dismiss writes to it first.
-func startReaper(owner, dir string) (dismiss func(), err error) {
+// kernel closes its input however we end. release dismisses it first, unless
+// there is work left for it.
+func startReaper(owner, dir string) (release func(workLeft bool), err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -31,9 +32,12 @@ func startReaper(owner, dir string) (dismiss func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the process that cleans up after a kill: %w", err)
 	}
-	return func() {
-		_, _ = input.Write([]byte{0})
-		_ = cmd.Wait() // it has nothing to do, so nothing to fail at
+	return func(workLeft bool) {
+		if workLeft {
+			_ = input.Close()
+		} else if _, err := input.Write([]byte{0}); err == nil {
+			_ = cmd.Wait() // it has nothing to do, so nothing to fail at
+		}
 	}, nil
 }
 
@@ -44,15 +48,23 @@ func Reap(ctx context.Context, input io.Reader, owner, dir string) error {
 		return nil
 	}
 	reportErr := report.FinishAbandoned(dir)
-	eng, err := engine.Connect(ctx)
-	if err != nil {
-		return errors.Join(reportErr, err)
-	}
-	defer eng.Close()
-	// The engine carries out the calls that were in flight, so look more than once.
-	for _, pause := range []time.Duration{0, time.Second, 3 * time.Second} {
-		time.Sleep(pause)
-		err = stack.RemoveOwned(ctx, eng, owner)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // for an engine that is restarting
+	defer cancel()
+	// The engine carries out the calls that were in flight, so one sweep is not enough.
+	var err error
+	for swept := 0; swept < 3 && ctx.Err() == nil; time.Sleep(2 * time.Second) {
+		if err = sweep(ctx, owner); err == nil {
+			swept++
+		}
 	}
 	return errors.Join(reportErr, err)
+}
+
+func sweep(ctx context.Context, owner string) error {
+	eng, err := engine.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer eng.Close()
+	return stack.RemoveOwned(ctx, eng, owner)
 }

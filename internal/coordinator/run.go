@@ -44,6 +44,8 @@ type run struct {
 	canaries *canary.Set
 	stacks   atomic.Int32 // started so far
 	abort    context.CancelCauseFunc
+	// leftBehind says that a stack could not be removed.
+	leftBehind atomic.Bool
 }
 
 // Run plans, runs and reports. The error carries the exit code.
@@ -64,11 +66,11 @@ func Run(ctx context.Context, o Options) error {
 	defer abort(nil)
 	r.abort = abort
 	if len(r.items) > 0 {
-		dismiss, err := startReaper(r.owner, r.report.Dir())
+		release, err := startReaper(r.owner, r.report.Dir())
 		if err != nil {
 			abort(err)
 		} else {
-			defer dismiss()
+			defer func() { release(r.leftBehind.Load()) }()
 		}
 		stopSampling := r.sampleHost()
 		r.runItems(working)
@@ -207,6 +209,9 @@ func (r *run) finish(ctx context.Context, state results.State, why string) error
 		r.problem(r.unconfirmedCells())
 	}
 	err := r.seal(ctx, state, why)
+	if r.Attached {
+		err = errors.Join(err, handOver(r.report.Dir()))
+	}
 	record := r.report.Record()
 	r.console.Summary(record, r.report.Dir())
 	code, _ := record.Verdict()

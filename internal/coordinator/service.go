@@ -14,7 +14,9 @@ import (
 	"tierloop/internal/compose"
 	"tierloop/internal/config"
 	"tierloop/internal/poll"
+	"tierloop/internal/stack"
 	"tierloop/internal/wire"
+	"tierloop/internal/worker"
 )
 
 // service is one of the SUT's peers, reached through the worker.
@@ -30,16 +32,15 @@ func controlAddress(name string) string {
 }
 
 // probeServices starts probing all the stack's services at once.
-func (l *lane) probeServices() map[string]*service {
-	life, stack, dial := l.life, l.stack, l.worker.Tunnel
-	timeout, auth := l.cfg.Stack.ReadyTimeout, l.cfg.Satellite.Auth.Credentials()
+func (s *setup) probeServices(life context.Context, stack *stack.Stack, w *worker.Client) map[string]*service {
+	timeout, auth := s.cfg.Stack.ReadyTimeout, s.cfg.Satellite.Auth.Credentials()
 	services := map[string]*service{}
-	for _, name := range l.peers {
-		s := &service{}
-		s.ready = sync.OnceValue(func() error {
+	for _, name := range s.peers {
+		peer := &service{}
+		peer.ready = sync.OnceValue(func() error {
 			ctx, cancel := context.WithTimeout(life, timeout)
 			defer cancel()
-			err := poll.Until(ctx, func(ctx context.Context) error { return s.probe(ctx, name, dial, auth) })
+			err := poll.Until(ctx, func(ctx context.Context) error { return peer.probe(ctx, name, w.Tunnel, auth) })
 			switch {
 			case err == nil:
 				return nil
@@ -48,8 +49,8 @@ func (l *lane) probeServices() map[string]*service {
 			}
 			return fmt.Errorf("%s is running, but not ready after %v: %w%s", name, timeout, err, stack.LastLines(name))
 		})
-		go s.ready() //nolint:errcheck // whoever needs the service gets the error
-		services[name] = s
+		go peer.ready() //nolint:errcheck // whoever needs the service gets the error
+		services[name] = peer
 	}
 	return services
 }

@@ -42,32 +42,48 @@ type setup struct {
 	data        *fixture.Source
 	project     *compose.Project
 
-	engine *engine.Engine
-	images map[string]string
+	engine   *engine.Engine
+	images   map[string]string
+	composed *stack.Composed // under plain Compose
 }
 
 func newSetup(ctx context.Context, o Options) (*setup, error) {
 	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config)}
-	if err := s.check(ctx); err != nil {
-		return nil, errors.Join(err, s.missingFirmware(ctx))
-	}
-	if len(s.items) == 0 {
-		return s, nil
-	}
-	var err error
-	if s.engine, err = engine.Connect(ctx); err != nil {
-		return nil, err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.loadData(ctx) })
-	if !o.Attached {
-		group.Go(func() error { return s.makeImages(ctx) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := s.settle(ctx); err != nil {
 		s.close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *setup) settle(ctx context.Context) error {
+	if s.Attached {
+		if err := s.findComposed(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.check(ctx); err != nil {
+		return errors.Join(err, s.missingFirmware(ctx))
+	}
+	if len(s.items) == 0 {
+		return nil
+	}
+	if err := s.connect(ctx); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.loadData(ctx) })
+	if !s.Attached {
+		group.Go(func() error { return s.makeImages(ctx) })
+	}
+	return group.Wait()
+}
+
+func (s *setup) connect(ctx context.Context) (err error) {
+	if s.engine == nil {
+		s.engine, err = engine.Connect(ctx)
+	}
+	return err
 }
 
 func (s *setup) close() {
@@ -192,21 +208,13 @@ func (s *setup) makeImages(ctx context.Context) error {
 
 // resolveImages pulls the images that only some rows use.
 func (s *setup) resolveImages(ctx context.Context, item *plan.Item) (err error) {
-	wanted := map[string]string{}
 	if ref := s.cfg.SUT.For(cellOf(item)).Image; ref != s.cfg.SUT.Image && s.cfg.Run.Tier == 1 {
-		wanted[compose.SUT+" "+item.Cell.String()] = ref
+		s.images[compose.SUT+" "+item.Cell.String()], err = s.project.SUTImage(ctx, s.engine, ref, os.Stderr)
 	}
-	if item.Command != nil && item.Command.Image != "" {
-		wanted[item.TestID] = item.Command.Image
+	if err == nil && item.Command != nil && item.Command.Image != "" {
+		s.images[item.TestID], err = s.project.Image(ctx, s.engine, item.Command.Image, os.Stderr)
 	}
-	for name, ref := range wanted {
-		if s.images[name] == "" {
-			if s.images[name], err = s.project.SUTImage(ctx, s.engine, ref, os.Stderr); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return err
 }
 
 // loadData reads or builds what the scenarios will ask for.

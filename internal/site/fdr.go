@@ -19,31 +19,23 @@ const (
 
 // ListFDR returns the FDR's regular files, without hashes.
 func (c *Client) ListFDR(ctx context.Context) ([]File, error) {
-	return do(ctx, c, callList, wire.None{})
+	return callList.Do(ctx, c.peer, wire.None{})
 }
 
 // ReadFDR streams one file of the FDR as it is now. One that the SUT has
 // rotated away since it was listed is empty.
-func (c *Client) ReadFDR(ctx context.Context, name string) (r io.ReadCloser, err error) {
-	err = c.retry(ctx, func(p *wire.Peer) (err error) {
-		r, err = streamRead.Open(ctx, p, name)
-		return err
-	})
-	return r, err
+func (c *Client) ReadFDR(ctx context.Context, name string) (io.ReadCloser, error) {
+	return streamRead.Open(ctx, c.peer, name)
 }
 
 // CollectFDR copies the FDR into dir; see Unpack.
-func (c *Client) CollectFDR(ctx context.Context, dir string, limit int64) (out Unpacked, err error) {
-	err = c.retry(ctx, func(p *wire.Peer) error {
-		conn, err := streamCollect.Open(ctx, p, wire.None{})
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		out, err = Unpack(conn, dir, limit)
-		return err
-	})
-	return out, err
+func (c *Client) CollectFDR(ctx context.Context, dir string, limit int64) (Unpacked, error) {
+	conn, err := streamCollect.Open(ctx, c.peer, wire.None{})
+	if err != nil {
+		return Unpacked{}, err
+	}
+	defer conn.Close()
+	return Unpack(conn, dir, limit)
 }
 
 func (s *server) list(context.Context, wire.None) ([]File, error) {

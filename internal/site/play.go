@@ -31,23 +31,22 @@ const streamPlay wire.Stream[schedule] = "site.play"
 // no jitter. skew is the site's clock minus the run's. released is called for
 // each cue with the time at which it appeared, on the run's clock.
 func (c *Client) Play(ctx context.Context, cues []Cue, skew time.Duration, released func(time.Time) error) error {
-	return c.retry(ctx, func(p *wire.Peer) error {
-		conn, err := streamPlay.Open(ctx, p, schedule{cues, skew})
-		if err != nil {
+	conn, err := streamPlay.Open(ctx, c.peer, schedule{cues, skew})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	times := json.NewDecoder(conn)
+	for range cues {
+		var at time.Time
+		if err := times.Decode(&at); err != nil {
 			return err
 		}
-		defer conn.Close()
-		for times := json.NewDecoder(conn); len(cues) > 0; cues = cues[1:] {
-			var at time.Time
-			if err := times.Decode(&at); err != nil {
-				return err
-			}
-			if err := released(at); err != nil {
-				return err
-			}
+		if err := released(at); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (s *server) play(ctx context.Context, plan schedule, rw io.ReadWriter) error {

@@ -80,55 +80,19 @@ func empty(dir string) error {
 
 // Client works on a site's files.
 type Client struct {
-	peer    func(context.Context) (*wire.Peer, error)
+	peer    *wire.Peer
 	digests digests
 
 	syncing sync.Mutex
 	tiles   *string // the folder that the site's tile cache is known to equal
 }
 
-// NewClient returns a client that asks peer for the connection to use. When
-// that is lost and peer gives a new one, the operation is taken up again.
-func NewClient(peer func(context.Context) (*wire.Peer, error)) *Client { return &Client{peer: peer} }
-
-// On returns a client for a connection that is never replaced.
-func On(p *wire.Peer) *Client {
-	return NewClient(func(context.Context) (*wire.Peer, error) { return p, nil })
-}
-
-// retry runs f, which must be safe to repeat, once on each new connection.
-func (c *Client) retry(ctx context.Context, f func(*wire.Peer) error) error {
-	var lost *wire.Peer
-	for {
-		p, err := c.peer(ctx)
-		if err != nil {
-			return err
-		}
-		if p == lost {
-			return wire.ErrClosed
-		}
-		err = f(p)
-		if err != nil && ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if !errors.Is(err, wire.ErrClosed) {
-			return err
-		}
-		lost = p
-	}
-}
-
-func do[Request, Answer any](ctx context.Context, c *Client, call wire.Call[Request, Answer], request Request) (answer Answer, err error) {
-	err = c.retry(ctx, func(p *wire.Peer) (err error) {
-		answer, err = call.Do(ctx, p, request)
-		return err
-	})
-	return answer, err
-}
+// On returns a client for the site at the other end of p.
+func On(p *wire.Peer) *Client { return &Client{peer: p} }
 
 // Reset empties the FDR and the live frames.
 func (c *Client) Reset(ctx context.Context) error {
-	_, err := do(ctx, c, callReset, wire.None{})
+	_, err := callReset.Do(ctx, c.peer, wire.None{})
 	return err
 }
 
@@ -136,7 +100,7 @@ func (c *Client) Reset(ctx context.Context) error {
 func (c *Client) Skew(ctx context.Context) (skew, roundTrip time.Duration, err error) {
 	for i := range 5 {
 		sent := time.Now()
-		theirs, err := do(ctx, c, callNow, wire.None{})
+		theirs, err := callNow.Do(ctx, c.peer, wire.None{})
 		if err != nil {
 			return 0, 0, err
 		}

@@ -3,7 +3,6 @@ package site
 import (
 	"archive/tar"
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"net"
@@ -95,10 +94,9 @@ func TestSyncTilesSendsOnlyWhatDiffers(t *testing.T) {
 	}
 }
 
-func TestPlayOnASkewedClockAcrossALostLink(t *testing.T) {
+func TestPlayOnASkewedClock(t *testing.T) {
 	r := newRig(t)
-	peer := r.connect()
-	c := NewClient(func(context.Context) (*wire.Peer, error) { return peer, nil })
+	c := On(r.connect())
 	staged, err := c.Stage(t.Context(), []Content{{Data: []byte("one")}, {Data: []byte("two")}})
 	must(t, err)
 
@@ -107,10 +105,7 @@ func TestPlayOnASkewedClockAcrossALostLink(t *testing.T) {
 	cues := []Cue{{staged[0], "1.jpg", start}, {staged[1], "2.jpg", start.Add(100 * time.Millisecond)}, {staged[0], "3.jpg", start.Add(200 * time.Millisecond)}}
 	var released []time.Time
 	must(t, c.Play(t.Context(), cues, skew, func(at time.Time) error {
-		if released = append(released, at); len(released) == 1 {
-			_ = peer.Close()
-			peer = r.connect()
-		}
+		released = append(released, at)
 		return nil
 	}))
 	for i, cue := range cues {

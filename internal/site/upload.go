@@ -127,13 +127,11 @@ func (c *Client) upload(ctx context.Context, to area, files map[string]Content) 
 			return err
 		}
 	}
-	return c.retry(ctx, func(p *wire.Peer) error {
-		missing, err := callMissing.Do(ctx, p, request)
-		if err != nil || len(missing) == 0 {
-			return err
-		}
-		return streamPut.Send(ctx, p, to, func(w io.Writer) error { return send(w, missing, files) })
-	})
+	missing, err := callMissing.Do(ctx, c.peer, request)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	return streamPut.Send(ctx, c.peer, to, func(w io.Writer) error { return send(w, missing, files) })
 }
 
 func send(w io.Writer, names []string, files map[string]Content) error {
