@@ -88,7 +88,7 @@ func Acquire(ctx context.Context, o Options) (*Bench, error) {
 	var mux wire.Mux
 	wire.HandleTunnels(&mux, b.dialForwarded)
 	b.peer = wire.Connect(b.link.stream, &mux)
-	b.site = site.NewClient(func(context.Context) (*wire.Peer, error) { return b.peer, b.link.err() })
+	b.site = site.On(b.peer)
 	if err := b.prepare(ctx); err != nil {
 		return nil, errors.Join(b.explain(err), b.Release(context.WithoutCancel(ctx)))
 	}
