@@ -196,7 +196,7 @@ func TestScenariosFailWhenTheirPeerTakesNothing(t *testing.T) {
 
 func TestReplayRecordsWhenEachItemWasDueAndSent(t *testing.T) {
 	t.Parallel()
-	f := runCell(t, "inav", "NFT-LIM-02", "sut.env.PLACEHOLDER_FDR_CAP=2KiB").wantExit(0)
+	f := runCell(t, "inav", "NFT-LIM-02", "sut.env.PLACEHOLDER_FDR_CAP=3KiB").wantExit(0)
 	const dir = "evidence/NFT-LIM-02/inav-okvis2/"
 	log := f.file(dir + results.ReplayCSV)
 	const times = `(,\d{4}-\d\d-\d\dT[\d:]+\.\d{6}Z){2},\d+\.\d{3}$`
