@@ -24,8 +24,7 @@ steps:
       STORE:
         from_secret: artifact_store
     commands:
-      - rsync -a --include "/run-${BUILD_KIND}-*" --exclude "/*" "$STORE/${CI_PIPELINE_NUMBER}/" parts/
-      - tierloop merge parts/run-*/ --out "e2e-results/run-$RUN_ID"
+      - tierloop merge "$STORE/${CI_PIPELINE_NUMBER}"/run-${BUILD_KIND}-* --out "e2e-results/run-$RUN_ID"
 
   - name: upload
     image: bash
@@ -34,4 +33,5 @@ steps:
     environment: *run
     commands:
       - tierloop verify --scanned "e2e-results/run-$RUN_ID"
-      - rsync -a "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"
+      - mkdir -p "$STORE/${CI_PIPELINE_NUMBER}"
+      - cp -R "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"

@@ -1,6 +1,6 @@
 # Tier-1 on Woodpecker: one workflow for each cell of the matrix.
-# Agents use the local backend, and have Docker, rsync and tierloop. The secret
-# artifact_store is a folder that all of them reach: PATH or HOST:PATH.
+# Agents use the local backend, and have Docker and tierloop. The secret
+# artifact_store is the path of a folder that all of them mount.
 when:
   - event: [pull_request, manual]
   - event: push
@@ -49,4 +49,5 @@ steps:
         from_secret: artifact_store
     commands:
       - tierloop verify --scanned "e2e-results/run-$RUN_ID"
-      - rsync -a "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"
+      - mkdir -p "$STORE/${CI_PIPELINE_NUMBER}"
+      - cp -R "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"

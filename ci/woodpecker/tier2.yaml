@@ -40,4 +40,5 @@ steps:
         from_secret: artifact_store
     commands:
       - tierloop verify --scanned "e2e-results/run-$RUN_ID"
-      - rsync -a "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"
+      - mkdir -p "$STORE/${CI_PIPELINE_NUMBER}"
+      - cp -R "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"

@@ -102,7 +102,7 @@ func (r rules) declared(e entry, cell results.Cell) (results.Result, string) {
 		return results.Skip, trace.ChamberMitigation
 	}
 	for _, exception := range slices.Backward(r.exceptions[e.scenario.ID]) {
-		if exception.Covers(cell) {
+		if exception.Covers(cell, r.Tier) {
 			return exception.Result, exception.Mitigation
 		}
 	}

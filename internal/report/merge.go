@@ -24,9 +24,15 @@ func Merge(ctx context.Context, dirs []string, out string) (*results.Record, err
 	if entries, err := os.ReadDir(out); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, exit.Errorf(exit.Usage, "%s already exists, and a run's folder is never overwritten\n  give --out a new folder", out)
 	}
+	out, err := filepath.Abs(out)
+	if err != nil {
+		return nil, err
+	}
 	parts := make([]*Bundle, len(dirs))
 	for i, dir := range dirs {
-		var err error
+		if inside, _ := filepath.Abs(dir); strings.HasPrefix(out, inside+string(filepath.Separator)) {
+			return nil, exit.Errorf(exit.Usage, "--out is inside %s, which would then not match its manifest\n  give --out a folder beside it", dir)
+		}
 		if parts[i], err = Verify(ctx, dir); err != nil {
 			return nil, exit.With(exit.Usage, err)
 		}
@@ -34,9 +40,6 @@ func Merge(ctx context.Context, dirs []string, out string) (*results.Record, err
 	record, parts, err := join(parts)
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
-	}
-	if out, err = filepath.Abs(out); err != nil {
-		return nil, err
 	}
 	record.Run.ID = strings.TrimPrefix(filepath.Base(out), "run-")
 

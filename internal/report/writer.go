@@ -3,7 +3,9 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -143,7 +145,11 @@ func (w *Writer) accept(row results.Row) {
 func (w *Writer) Update(change func(*results.Run)) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	before, _ := json.Marshal(w.record.Run)
 	change(&w.record.Run)
+	if after, err := json.Marshal(w.record.Run); err == nil && bytes.Equal(before, after) {
+		return nil // most scenarios only confirm what is known
+	}
 	return w.failed(w.saveRun())
 }
 

@@ -121,12 +121,13 @@ type Caveat struct{ Kind, Text string }
 // Caveats lists what a reader must know before trusting the run's passes.
 func (r *Record) Caveats() []Caveat {
 	var caveats []Caveat
-	if names := r.StandIns(); len(names) > 0 {
+	standIns := r.StandIns()
+	if len(standIns) > 0 {
 		meaning := "rows that used them do not verify the real system"
-		if slices.Contains(names, PlaceholderSUT) {
+		if slices.Contains(standIns, PlaceholderSUT) {
 			meaning = "this run tests the harness, not a real SUT"
 		}
-		caveats = append(caveats, Caveat{"stand-in", strings.Join(names, ", ") + "; " + meaning})
+		caveats = append(caveats, Caveat{"stand-in", strings.Join(standIns, ", ") + "; " + meaning})
 	}
 	shortened, overridden := 0, 0
 	for i := range r.Rows {
@@ -149,8 +150,9 @@ func (r *Record) Caveats() []Caveat {
 			unconfirmed = append(unconfirmed, cell)
 		}
 	}
-	if len(unconfirmed) > 0 {
-		caveats = append(caveats, Caveat{"unconfirmed", "the SUT's FDR did not name the strategy that it ran in " + strings.Join(unconfirmed, ", ")})
+	if len(unconfirmed) > 0 && !slices.Contains(standIns, PlaceholderSUT) {
+		caveats = append(caveats, Caveat{"unconfirmed", "nothing shows that the SUT ran the strategy that it was asked for in " +
+			strings.Join(unconfirmed, ", ") + "; sut.fdr.strategy_field checks it"})
 	}
 	return caveats
 }

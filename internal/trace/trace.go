@@ -56,6 +56,7 @@ type Exception struct {
 	Scenario   string         `yaml:"scenario"`
 	Adapter    string         `yaml:"fc_adapter"`   // default: all
 	Strategy   string         `yaml:"vio_strategy"` // default: all
+	Tier       int            `yaml:"tier"`         // default: both
 	Result     results.Result `yaml:"result"`
 	Mitigation string         `yaml:"mitigation"`
 }
@@ -151,6 +152,8 @@ func (m *Matrix) checkException(e Exception) error {
 		return errors.New("scenario is missing")
 	case adapter != "" && adapter != e2e.ArduPilot && adapter != e2e.INav:
 		return fmt.Errorf("fc_adapter is %q, want %s or %s", adapter, e2e.ArduPilot, e2e.INav)
+	case e.Tier < 0 || e.Tier > 2:
+		return fmt.Errorf("tier is %d, want 1 or 2", e.Tier)
 	case e.Result == results.Pass:
 		return nil
 	case e.Result != results.Skip && e.Result != results.XFail:
@@ -176,9 +179,10 @@ func (m *Matrix) Cite(id string) string {
 	return fmt.Sprintf("%s — see traceability matrix, mitigation %s: %s", entry.Reason, entry.ID, entry.Text)
 }
 
-// Covers reports whether the exception is about that cell.
-func (e Exception) Covers(cell results.Cell) bool {
-	return (e.Adapter == "" || e.Adapter == cell.Adapter) && (e.Strategy == "" || e.Strategy == cell.Strategy)
+// Covers reports whether the exception is about that cell on that tier.
+func (e Exception) Covers(cell results.Cell, tier results.Tier) bool {
+	return (e.Tier == 0 || (e.Tier == 2) == (tier == results.Tier2)) &&
+		(e.Adapter == "" || e.Adapter == cell.Adapter) && (e.Strategy == "" || e.Strategy == cell.Strategy)
 }
 
 // Stored returns the requirements as a run's stream keeps them.

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -42,11 +44,31 @@ func Decode(text []byte, v any) error {
 	if err := decoder.Decode(v); errors.Is(err, io.EOF) {
 		return errors.New("the file is empty")
 	} else if err != nil {
-		return err
+		return errors.New(withoutGoTypes(err.Error()))
 	}
 	var rest any
 	if err := decoder.Decode(&rest); rest != nil || err != nil && !errors.Is(err, io.EOF) {
 		return errors.New("the file has a second document after ---: put everything in one")
 	}
 	return nil
+}
+
+// withoutGoTypes rewords the library's messages for someone who has only the file.
+func withoutGoTypes(message string) string {
+	message = strings.TrimPrefix(message, "yaml: construct errors:\n  ")
+	for _, rule := range [][2]string{
+		{`field (.+) not found in type \S+`, `unknown key "$1"`},
+		{`cannot construct !!\w+ (.+) into`, `got $1, want`},
+		{`cannot construct !!seq into`, `got a list, want`},
+		{`cannot construct !!map into`, `got keys and values, want`},
+		{`want time\.Duration`, `want a duration such as 90s`},
+		{`want \[\]\S+`, `want a list such as [a, b]`},
+		{`want \S+\.Number`, `want a number`},
+		{`want bool`, `want true or false`},
+		{`want (string|\S+\.(Adapter|Status|Result))`, `want text`},
+		{`want (map\S+|\w+\.\w+)`, `want keys and values`},
+	} {
+		message = regexp.MustCompile(rule[0]).ReplaceAllString(message, rule[1])
+	}
+	return message
 }

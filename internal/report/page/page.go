@@ -45,7 +45,7 @@ type view struct {
 	Flaky                       []results.Flake
 
 	Matrix   matrix
-	Groups   []group
+	Groups   []*group
 	Levels   []count
 	Coverage []requirement
 	Facts    []factTable
@@ -57,9 +57,11 @@ type count struct {
 	N           int
 }
 
+type heading struct{ Title, Reason string }
+
 type group struct {
-	Title string
-	Rows  []row
+	heading
+	Rows []row
 }
 
 type requirement struct {
@@ -146,7 +148,7 @@ func worstFirst(rows []results.Row) []int {
 
 var groupTitles = map[results.Result]string{
 	results.Fail: "Failures", results.Error: "Errors of the environment or the harness",
-	results.XFail: "Expected failures", results.Pass: "Passes", results.Skip: "Skips",
+	results.XFail: "Expected failures", results.Pass: "Passes", results.Skip: "Skipped",
 }
 
 // Limits that keep the page of a huge run quick to open.
@@ -155,21 +157,27 @@ const (
 	maxPlots = 1000
 )
 
-func groups(rows []results.Row, order []int) []group {
-	var all []group
+// groups has one group for each result, and for each reason to skip.
+func groups(rows []results.Row, order []int) []*group {
+	var all []*group
+	byHeading := map[heading]*group{}
 	plots := 0
 	for n, i := range order {
 		r := &rows[i]
-		if n == 0 || rows[order[n-1]].Result != r.Result {
-			all = append(all, group{Title: groupTitles[r.Result]})
+		h := heading{Title: groupTitles[r.Result]}
+		if r.Result == results.Skip {
+			h.Reason = text.Cut(text.Line(r.Message), 300)
+		}
+		if byHeading[h] == nil {
+			byHeading[h] = &group{heading: h}
+			all = append(all, byHeading[h])
 		}
 		plots += len(r.Plots)
 		shown := newRow(r, i, plots <= maxPlots)
 		// Many errors have one cause, which need be open only once.
 		repeats := n > 0 && r.Result == results.Error && rows[order[n-1]].Message == r.Message
 		shown.Open = r.Result.Bad() && n < maxOpen && !repeats
-		last := &all[len(all)-1]
-		last.Rows = append(last.Rows, shown)
+		byHeading[h].Rows = append(byHeading[h].Rows, shown)
 	}
 	return all
 }

@@ -42,10 +42,12 @@ type axis struct {
 type tick struct{ At, Label string }
 
 func (a axis) place(value results.Number) string {
-	// Halved first, so that the widest range of floats does not overflow.
-	share := (float64(value)/2 - a.Low/2) / (a.High/2 - a.Low/2)
+	share := (drawable(value) - a.Low) / (a.High - a.Low)
 	return strconv.FormatFloat(a.from+share*(a.to-a.from), 'f', 1, 64)
 }
+
+// drawable keeps the difference of any two values from overflowing.
+func drawable(value results.Number) float64 { return min(max(float64(value), -1e300), 1e300) }
 
 // span is the range of some values.
 type span struct {
@@ -54,7 +56,7 @@ type span struct {
 }
 
 func (s *span) add(value results.Number) {
-	v := min(max(float64(value), -1e300), 1e300)
+	v := drawable(value)
 	if !s.any {
 		*s = span{v, v, true}
 	}
