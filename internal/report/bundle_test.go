@@ -172,7 +172,7 @@ func TestVersion1FolderIsStillRead(t *testing.T) {
 	for _, row := range bundle.Record.Rows {
 		failures = append(failures, results.Failures(row.Measurements)...)
 	}
-	same(t, failures, []string{"error is 7 m, want at most 5", "promised was declared and never set"})
+	same(t, failures, []string{"promised was declared and never set", "error is 7 m, want at most 5"})
 	out, _ := merge(t, dir)
 	for _, name := range []string{results.CSVFile, results.MeasurementsFile} {
 		same(t, read(t, out, name), read(t, dir, name))
