@@ -18,7 +18,7 @@ import (
 
 // journal sends what the scenario's starts logged, and what systemd logged about
 // them. Invocation ids find it whatever the board's clock does.
-func (s *service) journal(ctx context.Context, follow bool, w io.ReadWriter) error {
+func (s *service) journal(ctx context.Context, follow string, w io.ReadWriter) error {
 	s.mu.Lock()
 	starts := s.starts
 	s.mu.Unlock()
@@ -26,8 +26,8 @@ func (s *service) journal(ctx context.Context, follow bool, w io.ReadWriter) err
 		return nil
 	}
 	args := []string{"--no-pager", "--quiet", "--all", "--output=cat", "--lines=all"}
-	if follow {
-		args, starts = append(args, "--follow"), starts[len(starts)-1:]
+	if follow != "" {
+		args, starts = append(args, "--follow"), []*start{{id: follow}}
 	} else if _, err := run(ctx, "journalctl", "--sync"); err != nil {
 		return err
 	}

@@ -127,13 +127,13 @@ const (
 	CallRelease wire.Call[wire.None, wire.None]  = "bench.release"
 	CallForward wire.Call[Target, string]        = "bench.forward" // answers a loopback address that leads there
 	CallReset   wire.Call[sut.Launch, wire.None] = "bench.reset"
-	CallStart   wire.Call[wire.None, wire.None]  = "bench.start"
-	CallStop    wire.Call[bool, wire.None]       = "bench.stop" // true: by SIGKILL at once
-	CallWait    wire.Call[wire.None, wire.None]  = "bench.wait" // until the latest start has ended
+	CallStart   wire.Call[wire.None, string]     = "bench.start" // answers the invocation id
+	CallStop    wire.Call[bool, wire.None]       = "bench.stop"  // true: by SIGKILL at once
+	CallWait    wire.Call[string, wire.None]     = "bench.wait"  // until that invocation has ended
 	CallHealth  wire.Call[wire.None, sut.Health] = "bench.health"
 	CallFinish  wire.Call[wire.None, Finished]   = "bench.finish"
 
 	StreamEvents   wire.Stream[Sampling]  = "bench.events"   // JSON
-	StreamJournal  wire.Stream[bool]      = "bench.journal"  // since Reset; true: follow the latest start
+	StreamJournal  wire.Stream[string]    = "bench.journal"  // follows an invocation; without one, all since Reset
 	StreamEvidence wire.Stream[wire.None] = "bench.evidence" // tar
 )

@@ -39,7 +39,8 @@ type service struct {
 // start is one invocation of the unit.
 type start struct {
 	id       string
-	ended    chan struct{}
+	alive    context.Context
+	end      context.CancelFunc
 	oomKills int  // the kernel's count when it began
 	stopped  bool // by us
 }
@@ -47,7 +48,7 @@ type start struct {
 func (s *service) handle(mux *wire.Mux) {
 	CallBorrow.Handle(mux, s.borrow)
 	CallReset.Handle(mux, locked(s, s.reset))
-	CallStart.Handle(mux, locked(s, s.start))
+	CallStart.Handle(mux, s.start)
 	CallStop.Handle(mux, locked(s, s.stop))
 	CallWait.Handle(mux, s.wait)
 	CallHealth.Handle(mux, s.health)
@@ -87,28 +88,31 @@ func (s *service) reset(ctx context.Context, launch sut.Launch) error {
 	return errors.Join(s.checkDisk(), os.WriteFile(envFile, env, 0o600))
 }
 
-func (s *service) start(ctx context.Context, _ wire.None) error {
+func (s *service) start(ctx context.Context, _ wire.None) (id string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err := s.confine(ctx); err != nil {
-		return err
+		return "", err
 	}
 	s.links.dropFlows()
-	this := &start{ended: make(chan struct{}), oomKills: oomKills()}
+	this := &start{oomKills: oomKills()}
 	// Restart, since the SUT must be fresh even when someone has started the unit.
 	failed := systemctl(ctx, "restart", "--", s.launch.Unit)
 	unit, err := show(context.WithoutCancel(ctx), s.launch.Unit, "InvocationID", "MainPID", "ExecMainPID", "ExecMainCode", "ExecMainStatus", "Result")
 	if err != nil {
-		return err
+		return "", err
 	}
 	this.id = unit["InvocationID"]
+	this.alive, this.end = context.WithCancel(context.Background())
 	s.starts = append(s.starts, this)
 	go s.watch(this, s.launch.Unit, unit.number("MainPID"), s.hidden)
 
 	// A SUT that ends before it tells systemd that it is ready has started and
 	// failed, which is its own result and not the bench's.
 	if failed != nil && (ctx.Err() != nil || unit.number("ExecMainPID") == 0 || unit["Result"] == "success") {
-		return failed
+		return "", failed
 	}
-	return s.setUpError(unit)
+	return this.id, s.setUpError(unit)
 }
 
 // setUpError explains the statuses with which systemd itself ends a process
@@ -127,9 +131,9 @@ func (s *service) setUpError(unit properties) error {
 // watch ends a start when its main process is gone. Meanwhile it guards against
 // a serial device that is plugged in, and so is not hidden.
 func (s *service) watch(this *start, name string, pid int, hidden devices) {
-	defer close(this.ended)
+	defer this.end()
 	var seen time.Time
-	for ; pid != 0 && syscall.Kill(pid, 0) == nil; time.Sleep(100 * time.Millisecond) {
+	for ; this.alive.Err() == nil && pid != 0 && syscall.Kill(pid, 0) == nil; time.Sleep(100 * time.Millisecond) {
 		dev, err := os.Stat("/dev")
 		if err != nil || dev.ModTime().Equal(seen) {
 			continue
@@ -145,7 +149,7 @@ func (s *service) watch(this *start, name string, pid int, hidden devices) {
 		}
 	}
 	// systemd may take a moment to hear of it.
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(this.alive, 5*time.Second)
 	defer cancel()
 	_ = poll.Until(ctx, func(ctx context.Context) error {
 		if unit, err := show(ctx, name, "MainPID"); err != nil || pid != 0 && unit.number("MainPID") == pid {
@@ -155,13 +159,13 @@ func (s *service) watch(this *start, name string, pid int, hidden devices) {
 	})
 }
 
-func (s *service) wait(ctx context.Context, _ wire.None) (wire.None, error) {
+func (s *service) wait(ctx context.Context, id string) (wire.None, error) {
 	s.mu.Lock()
 	this := s.latest()
 	s.mu.Unlock()
-	if this != nil {
+	if this != nil && this.id == id {
 		select {
-		case <-this.ended:
+		case <-this.alive.Done():
 		case <-ctx.Done():
 		}
 	}
@@ -182,7 +186,9 @@ func (s *service) stop(ctx context.Context, kill bool) error {
 		_ = systemctl(ctx, "kill", "--signal=KILL", "--", s.launch.Unit) // fails when nothing is left to kill
 	}
 	err := systemctl(ctx, "stop", "--", s.launch.Unit)
-	this.stopped = err == nil
+	if this.stopped = err == nil; this.stopped {
+		this.end()
+	}
 	return err
 }
 
@@ -203,13 +209,16 @@ func (s *service) state(ctx context.Context) (sut.Health, error) {
 	if this == nil {
 		return sut.Health{}, nil
 	}
-	unit, err := show(ctx, s.launch.Unit, "MainPID", "InvocationID", "ExecMainCode", "ExecMainStatus", "Result")
+	unit, err := show(ctx, s.launch.Unit, "Type", "MainPID", "InvocationID", "ExecMainCode", "ExecMainStatus", "Result")
 	if err != nil {
 		return sut.Health{}, err
 	}
 	h := sut.Health{Running: unit.number("MainPID") != 0}
 	if id := unit["InvocationID"]; id != "" && id != this.id {
 		h.Restarts = 1
+	}
+	if h.Running && unit["Type"] == "notify" {
+		h.Check = "healthy" // its start has waited for it to say so
 	}
 	if !h.Running {
 		if h.ExitCode = unit.number("ExecMainStatus"); unit.number("ExecMainCode") > exited {

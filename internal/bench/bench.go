@@ -35,7 +35,9 @@ type Options struct {
 	Dial    wire.DialFunc // into e2e-net
 	Dir     string        // for the whole run's samples and the deploy log
 	Notice  func(string)  // told of waits, outages and failing samplers
-	Find    Finder        // default: linuxbuild's
+	// RunClock is how far the scenarios' clock, the engine's, is ahead of ours.
+	RunClock time.Duration
+	Find     Finder // default: linuxbuild's
 }
 
 // Facts are what run.json records of a bench.
@@ -44,7 +46,7 @@ type Facts struct {
 	agent.Facts
 	SUTVersions  map[string]string `json:"sut_versions"` // by unit
 	HiddenSerial []string          `json:"hidden_serial_devices"`
-	// ClockOffsetS is the board's clock minus the runner's, when the lease began.
+	// ClockOffsetS is the board's clock minus the run's, when the lease began.
 	ClockOffsetS float64 `json:"clock_offset_s"`
 	ClockJumps   int     `json:"clock_jumps"`
 	RoundTripMS  float64 `json:"link_round_trip_ms"`
@@ -60,6 +62,7 @@ type Bench struct {
 	link     *link
 	peer     *wire.Peer
 	site     *site.Client
+	log      *journal
 	recorder *recorder
 
 	mu       sync.Mutex
@@ -88,7 +91,7 @@ func Acquire(ctx context.Context, o Options) (*Bench, error) {
 	var mux wire.Mux
 	wire.HandleTunnels(&mux, b.dialForwarded)
 	b.peer = wire.Connect(b.link.stream, &mux)
-	b.site = site.On(b.peer)
+	b.site, b.log = site.On(b.peer), &journal{peer: b.peer, limit: int64(o.Config.Stack.LogLimit)}
 	if err := b.prepare(ctx); err != nil {
 		return nil, errors.Join(b.explain(err), b.Release(context.WithoutCancel(ctx)))
 	}
@@ -169,7 +172,7 @@ func (b *Bench) prepare(ctx context.Context) (err error) {
 	if err := b.deploy(ctx); err != nil {
 		return err
 	}
-	if b.recorder, err = record(b.peer, agent.Sampling{Interval: settings.SampleInterval, Python: settings.Python}, b.Notice); err != nil {
+	if b.recorder, err = record(b.peer, agent.Sampling{Interval: settings.SampleInterval, Python: settings.Python}, b.RunClock, b.Notice); err != nil {
 		return err
 	}
 	borrowed, err := agent.CallBorrow.Do(ctx, b.peer, agent.Borrowing{
@@ -180,8 +183,7 @@ func (b *Bench) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	skew, roundTrip, err := b.site.Skew(ctx)
-	b.skew, b.facts.ClockOffsetS, b.facts.RoundTripMS = skew, skew.Seconds(), roundTrip.Seconds()*1000
+	_, err = b.measureSkew(ctx)
 	b.facts.SUTVersions, b.facts.HiddenSerial = borrowed.Versions, borrowed.HiddenSerial
 	return cmp.Or(err, b.site.Reset(ctx))
 }
@@ -215,6 +217,9 @@ func (b *Bench) explain(err error) error {
 	}
 	return about(b.facts.Host, err)
 }
+
+// Err is nil for as long as the bench is ours.
+func (b *Bench) Err() error { return b.link.err() }
 
 // Site is the SUT's files on the board.
 func (b *Bench) Site() *site.Client { return b.site }
@@ -281,6 +286,7 @@ func (b *Bench) DialSUT(ctx context.Context, port int) (net.Conn, error) {
 // When it cannot reach the board, the lease's expiry does the same.
 func (b *Bench) Release(ctx context.Context) (err error) {
 	if b.link.err() == nil {
+		_, _ = b.measureSkew(ctx) // to count a jump; the next call reports a lost link
 		ctx, cancel := context.WithTimeout(ctx, b.Config.Bench.Lease+b.Config.SUT.StopGrace+2*time.Minute)
 		defer cancel()
 		if _, err = agent.CallRelease.Do(ctx, b.peer, wire.None{}); err != nil {
@@ -288,6 +294,7 @@ func (b *Bench) Release(ctx context.Context) (err error) {
 		}
 	}
 	b.link.close()
+	err = errors.Join(err, b.log.close())
 	if b.recorder != nil {
 		err = errors.Join(err, b.recorder.close(b.Dir))
 	}

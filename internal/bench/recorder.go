@@ -38,7 +38,7 @@ type recorder struct {
 	problems  []string
 }
 
-func record(peer *wire.Peer, sampling agent.Sampling, notice func(string)) (_ *recorder, err error) {
+func record(peer *wire.Peer, sampling agent.Sampling, runClock time.Duration, notice func(string)) (_ *recorder, err error) {
 	r := &recorder{notice: notice, done: make(chan struct{})}
 	stream, err := agent.StreamEvents.Open(context.Background(), peer, sampling)
 	if err != nil {
@@ -54,7 +54,7 @@ func record(peer *wire.Peer, sampling agent.Sampling, notice func(string)) (_ *r
 			if events.Decode(&event) != nil {
 				return // with the lease
 			}
-			r.add(event, time.Now())
+			r.add(event, time.Now().Add(runClock))
 		}
 	}()
 	return r, nil
@@ -139,10 +139,11 @@ type clock struct {
 
 func (c *clock) at(board time.Duration, received time.Time) time.Time {
 	const drift = 5000 // one part in this many, several times a crystal's
-	c.origin, c.last = c.origin.Add((board-c.last)/drift), board
-	if origin := received.Add(-board); c.origin.Year() == 1 || origin.Before(c.origin) {
+	c.origin = c.origin.Add((board - c.last) / drift)
+	if origin := received.Add(-board); c.last == 0 || origin.Before(c.origin) {
 		c.origin = origin
 	}
+	c.last = board
 	return c.origin.Add(board)
 }
 

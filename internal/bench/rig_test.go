@@ -151,7 +151,7 @@ func (r *rig) acquire(settings ...string) *Bench {
 	b, err := Acquire(r.Context(), r.options(settings...))
 	must(r.T, err)
 	r.Cleanup(func() {
-		if !errors.Is(b.link.err(), errReleased) {
+		if !errors.Is(b.Err(), errReleased) {
 			must(r.T, b.Release(context.Background()))
 		}
 	})

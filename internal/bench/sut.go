@@ -1,17 +1,14 @@
 package bench
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/docker/go-units"
 
 	"tierloop/internal/agent"
 	"tierloop/internal/config"
@@ -26,72 +23,88 @@ type scenario struct {
 	dir      string
 	collect  bool // there are evidence paths
 	cutsSeen int
-	exited   chan struct{}
-	unfollow func()
+	latest   *start
+}
+
+// start is one invocation of the unit.
+type start struct {
+	exited chan struct{}
+	asked  atomic.Bool // to end
 }
 
 // Reset readies a fresh SUT, whose evidence goes to dir. It does not start it.
 func (b *Bench) Reset(ctx context.Context, launch sut.Launch, dir string) error {
-	b.stopFollowing()
 	// Left out, these would keep the unit's own values, which lead to real things.
 	env := map[string]string{"FC_ADDRESS": "", "GCS_ADDRESS": "", "SATELLITE_PROVIDER_URL": ""}
 	maps.Copy(env, launch.Env)
 	launch.Env, launch.Unit = env, serviceName(launch.Unit)
-	if err := errors.Join(os.MkdirAll(dir, 0o755), b.recorder.begin()); err != nil {
-		return err
+	if _, err := ending(ctx, b, agent.CallReset, launch); err != nil {
+		return b.explain(err)
 	}
 	b.mu.Lock()
 	b.scenario = scenario{dir: dir, collect: len(launch.EvidencePaths) > 0, cutsSeen: b.link.outages()}
 	b.mu.Unlock()
-	_, err := agent.CallReset.Do(ctx, b.peer, launch)
-	return b.explain(err)
+	return errors.Join(os.MkdirAll(dir, 0o755), b.log.restart(dir), b.recorder.begin())
+}
+
+// ending makes a call that ends the latest start, and waits until that shows.
+func ending[Request, Answer any](ctx context.Context, b *Bench, call wire.Call[Request, Answer], request Request) (Answer, error) {
+	latest := b.current().latest
+	if latest != nil {
+		latest.asked.Store(true)
+	}
+	answer, err := call.Do(ctx, b.peer, request)
+	if latest != nil && err == nil {
+		<-latest.exited
+	}
+	return answer, err
+}
+
+func (b *Bench) current() scenario {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.scenario
 }
 
 // Start starts the SUT, for the first time since Reset or again.
 func (b *Bench) Start(ctx context.Context) error {
-	b.stopFollowing()
-	if _, err := agent.CallStart.Do(ctx, b.peer, wire.None{}); err != nil {
+	id, err := ending(ctx, b, agent.CallStart, wire.None{})
+	if err != nil {
 		return b.explain(err)
 	}
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		_, _ = agent.CallWait.Do(b.link.alive, b.peer, wire.None{}) // Health tells a lost bench from an exit
-	}()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.exited = exited
-	if b.Config.SUT.Ready.Type == config.ReadyLog { // nothing else reads the log before Finish
-		ctx, cancel := context.WithCancel(b.link.alive)
-		done, dir := make(chan struct{}), b.dir
-		b.unfollow = func() { cancel(); <-done }
-		go func() {
-			defer close(done)
-			_ = b.copyJournal(ctx, dir, true) // Finish fetches it all again
-		}()
-	}
+	b.latest = &start{exited: make(chan struct{})}
+	go b.watch(b.latest, id)
 	return nil
 }
 
-func (b *Bench) stopFollowing() {
-	b.mu.Lock()
-	unfollow := b.unfollow
-	b.unfollow = nil
-	b.mu.Unlock()
-	if unfollow != nil {
-		unfollow()
+// watch passes over its errors: Health tells a lost bench from an exit, and
+// Finish fetches the whole log again.
+func (b *Bench) watch(this *start, id string) {
+	defer close(this.exited)
+	var following sync.WaitGroup
+	ctx, cancel := context.WithCancel(b.link.alive)
+	if b.Config.SUT.Ready.Type == config.ReadyLog { // nothing else reads it while the SUT runs
+		following.Go(func() { _ = b.log.follow(ctx, id) })
+	}
+	_, _ = agent.CallWait.Do(ctx, b.peer, id)
+	cancel()
+	following.Wait()
+	if !this.asked.Load() {
+		_ = b.log.complete(b.link.alive) // its last words explain the row
 	}
 }
 
 // Stop sends the unit's stop signal and, after the grace, SIGKILL.
 func (b *Bench) Stop(ctx context.Context) error {
-	_, err := agent.CallStop.Do(ctx, b.peer, false)
+	_, err := ending(ctx, b, agent.CallStop, false)
 	return b.explain(err)
 }
 
 // Kill sends SIGKILL to all of the unit's processes.
 func (b *Bench) Kill(ctx context.Context) error {
-	_, err := agent.CallStop.Do(ctx, b.peer, true)
+	_, err := ending(ctx, b, agent.CallStop, true)
 	return b.explain(err)
 }
 
@@ -102,11 +115,7 @@ func (b *Bench) Health(ctx context.Context) (sut.Health, error) {
 }
 
 // Exited is closed when the latest start has ended, or the bench is lost.
-func (b *Bench) Exited() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.exited
-}
+func (b *Bench) Exited() <-chan struct{} { return b.current().latest.exited }
 
 // Samples are the whole board's since Reset. Where tegrastats failed or printed
 // nonsense there is one without values.
@@ -114,21 +123,25 @@ func (b *Bench) Samples() []sut.Sample { return b.recorder.samples() }
 
 // Interrupted reports whether the link was down at any time since Reset. The
 // SUT's own links were then stalled too, which is not its fault.
-func (b *Bench) Interrupted() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.link.outages() > b.cutsSeen
+func (b *Bench) Interrupted() bool { return b.link.outages() > b.current().cutsSeen }
+
+// Skew measures the board's clock minus the run's, and notes when it has jumped.
+func (b *Bench) Skew(ctx context.Context) (time.Duration, error) {
+	skew, err := b.measureSkew(ctx)
+	return skew, b.explain(err)
 }
 
-// Skew measures the board's clock minus ours, and notes when it has jumped.
-func (b *Bench) Skew(ctx context.Context) (time.Duration, error) {
+func (b *Bench) measureSkew(ctx context.Context) (time.Duration, error) {
 	skew, roundTrip, err := b.site.Skew(ctx)
 	if err != nil {
-		return 0, b.explain(err)
+		return 0, err
 	}
+	skew -= b.RunClock
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if (skew - b.skew).Abs() > time.Second+roundTrip {
+	if b.facts.RoundTripMS == 0 {
+		b.facts.ClockOffsetS, b.facts.RoundTripMS = skew.Seconds(), roundTrip.Seconds()*1000
+	} else if (skew - b.skew).Abs() > time.Second+roundTrip {
 		b.facts.ClockJumps++
 	}
 	b.skew = skew
@@ -138,46 +151,18 @@ func (b *Bench) Skew(ctx context.Context) (time.Duration, error) {
 // Finish stops the SUT and collects its journal, its evidence files and the
 // scenario's samples. An error means that the bench spoilt the scenario.
 func (b *Bench) Finish(ctx context.Context) error {
-	b.stopFollowing()
-	b.mu.Lock()
-	s := b.scenario
-	b.mu.Unlock()
-	finished, err := agent.CallFinish.Do(ctx, b.peer, wire.None{})
+	s := b.current()
+	finished, err := ending(ctx, b, agent.CallFinish, wire.None{})
+	if err == nil {
+		err = b.log.complete(ctx)
+	}
+	if err == nil && s.collect {
+		err = b.copyEvidence(ctx, s.dir)
+	}
 	if finished.Fault != "" {
 		err = errors.New(finished.Fault)
 	}
-	err = errors.Join(err, b.copyJournal(ctx, s.dir, false))
-	if s.collect {
-		err = errors.Join(err, b.copyEvidence(ctx, s.dir))
-	}
-	_, skewErr := b.Skew(ctx)
-	if err == nil && skewErr != nil {
-		err = errors.Unwrap(skewErr)
-	}
-	return errors.Join(b.explain(err), b.recorder.end(ctx, finished.Events, s.dir))
-}
-
-// copyJournal appends the latest start's lines as they come, or else writes the whole log.
-func (b *Bench) copyJournal(ctx context.Context, dir string, follow bool) error {
-	journal, err := agent.StreamJournal.Open(ctx, b.peer, follow)
-	if err != nil {
-		return err
-	}
-	defer journal.Close()
-	mode := os.O_TRUNC
-	if follow {
-		mode = os.O_APPEND
-	}
-	log, err := os.OpenFile(filepath.Join(dir, results.SUTLog), os.O_WRONLY|os.O_CREATE|mode, 0o644)
-	if err != nil {
-		return err
-	}
-	limit := int64(b.Config.Stack.LogLimit)
-	n, err := io.Copy(log, io.LimitReader(journal, limit))
-	if _, more := bufio.NewReader(journal).Peek(1); n == limit && more == nil {
-		fmt.Fprintf(log, "\n[cut at %s: stack.log_limit]\n", units.BytesSize(float64(limit)))
-	}
-	return errors.Join(err, log.Close())
+	return errors.Join(b.explain(err), b.log.close(), b.recorder.end(ctx, finished.Events, s.dir))
 }
 
 func (b *Bench) copyEvidence(ctx context.Context, dir string) error {

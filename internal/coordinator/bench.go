@@ -2,15 +2,84 @@ package coordinator
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
+	"net"
+	"path"
+	"strconv"
+	"sync/atomic"
+
+	"tierloop/internal/bench"
+	"tierloop/internal/results"
+	"tierloop/internal/sut"
+	"tierloop/internal/worker"
 )
 
-// connectBench borrows a bench for the lane.
-func (l *lane) connectBench(context.Context) (host, error) {
-	return nil, errors.New("this build cannot connect a bench")
+// borrowed is the run's bench. The run keeps it from one stack to the next, so
+// that no other run, and no other SUT, comes between two of its rows.
+type borrowed struct {
+	*bench.Bench
+	worker  atomic.Pointer[worker.Client] // of the current stack
+	earlier []bench.Facts                 // of leases that were lost
 }
 
-// borrowed is the run's bench, which it keeps from one stack to the next.
-type borrowed struct{}
+// benchHost is the bench as one stack's lane sees it.
+type benchHost struct{ *bench.Bench }
 
-func (r *run) releaseBench(context.Context) {}
+func (benchHost) Prepare(sut.Launch)            {}
+func (benchHost) Release(context.Context) error { return nil }
+
+// connectBench borrows a bench, unless the run still has one.
+func (l *lane) connectBench(ctx context.Context) (_ host, err error) {
+	b := &l.bench
+	b.worker.Store(l.worker)
+	if b.Bench != nil && b.Err() == nil {
+		return benchHost{b.Bench}, nil
+	}
+	l.releaseBench(ctx)
+
+	l.console.Status("borrowing the bench")
+	cfg := *l.cfg
+	options := bench.Options{
+		Config: &cfg, Passkey: l.passkeyFile, Dir: l.path(path.Join(results.EvidenceDir, "bench")),
+		Notice: func(text string) { l.console.Notice("%s", text) },
+		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return b.worker.Load().Tunnel(ctx, network, address)
+		},
+	}
+	if n := len(b.earlier); n > 0 {
+		cfg.Bench.Host = []string{b.earlier[0].Host} // one run's rows are one board's
+		options.Dir += "-" + strconv.Itoa(n+1)
+	}
+	for i := range l.items {
+		options.Units = append(options.Units, cfg.SUT.For(cellOf(&l.items[i])).Unit)
+	}
+	if options.RunClock, _, err = l.worker.Site.Skew(ctx); err != nil {
+		return nil, err
+	}
+	if b.Bench, err = bench.Acquire(ctx, options); err != nil {
+		return nil, err
+	}
+	l.recordBench() // now too, for a run that is killed
+	return benchHost{b.Bench}, nil
+}
+
+// releaseBench gives the bench back, if the run has one.
+func (r *run) releaseBench(ctx context.Context) {
+	b := &r.bench
+	if b.Bench == nil {
+		return
+	}
+	r.console.Status("giving the bench back")
+	r.problem(b.Release(context.WithoutCancel(ctx)))
+	r.recordBench()
+	b.earlier, b.Bench = append(b.earlier, b.Facts()), nil
+}
+
+func (r *run) recordBench() {
+	encoded, err := json.Marshal(struct {
+		bench.Facts
+		Earlier []bench.Facts `json:"earlier_leases,omitempty"`
+	}{r.bench.Facts(), r.bench.earlier})
+	r.problem(err)
+	r.update(func(facts *results.Run) { facts.Bench = encoded })
+}
