@@ -121,7 +121,7 @@ func TestTier2OnTheBoardItself(t *testing.T) {
 	socket := strings.TrimPrefix(docker(t, "context", "inspect", "--format={{.Endpoints.docker.Host}}"), "unix://")
 	b := newBoard(t, "--volume", socket+":/run/docker.sock", "--volume", i.Dir+":"+i.Dir)
 	b.sh("systemctl stop ssh") // local mode needs none
-	i.write("tierloop.yaml", benchConfig(bench.Local, "/dev/null"))
+	i.write("tierloop.yaml", benchConfig(bench.Local, "unused")).write("unused", "")
 	i.Args = slices.Concat(i.Args, []string{
 		"exec", "--workdir", i.Dir, "--env", "RUN_ID=" + i.ID, "--env", "XDG_CACHE_HOME=" + filepath.Join(i.Dir, "cache"), b.ID,
 		"sh", "-c", fmt.Sprintf(`"$@"; status=$?; chown -R %d .; exit $status`, os.Getuid()), "sh",
@@ -161,8 +161,7 @@ func TestAKilledRunnerThenACleanRun(t *testing.T) {
 	t.Parallel()
 	b := newBoard(t)
 	killed := b.drill(b.SSHConfig, "-k", "LONG", "--set", "bench.lease=8s").start()
-	killed.awaitFile("evidence/LONG/*/scenario.log", "")
-	b.sh("until [ -n \"$(ls /var/lib/tierloop/fdr)\" ]; do sleep 0.1; done")
+	killed.awaitFile("evidence/LONG/*/scenario.log", "under way")
 	check(t, killed.Process.Kill())
 	killed.wait()
 
@@ -187,7 +186,7 @@ func TestTier2AfterCtrlCAndACutLink(t *testing.T) {
 	b := newBoard(t)
 	interrupted := b.drill(b.SSHConfig, "-k", "LONG")
 	interrupted.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	interrupted.start().awaitFile("evidence/LONG/*/scenario.log", "")
+	interrupted.start().awaitFile("evidence/LONG/*/scenario.log", "under way")
 	check(t, syscall.Kill(-interrupted.Process.Pid, syscall.SIGINT)) // as a terminal does
 	interrupted.finish().wantExit(130)
 	b.sh("test ! -e /run/tierloop") // given back, not left to expire
@@ -199,7 +198,7 @@ func TestTier2AfterCtrlCAndACutLink(t *testing.T) {
 	overCable := filepath.Join(t.TempDir(), "ssh_config")
 	check(t, b.WriteSSHConfig(overCable, cable.Addr().String(), b.HostKey()))
 	cut := b.drill(overCable, "-k", "OK-ALL", "--duration", "10s").start()
-	b.sh("until [ -n \"$(ls /var/lib/tierloop/fdr)\" ]; do sleep 0.1; done")
+	b.sh(`timeout 120 sh -c 'until [ -n "$(ls /var/lib/tierloop/fdr)" ]; do sleep 0.1; done'`)
 	cable.Cut()
 	cable.Mend()
 	cut.finish().wantExit(0, "the link is back")
@@ -211,7 +210,8 @@ func TestAnUnreachableBenchGivesErrorRows(t *testing.T) {
 	check(t, err)
 	check(t, closed.Close())
 	f := prepareDrill(t, "--tier", "2", "-k", "OK-SUT or OK-NOTHING").
-		write("tierloop.yaml", benchConfig("'ssh://"+closed.Addr().String()+"'", "/dev/null")).finish().wantExit(3, "unreachable")
+		write("tierloop.yaml", benchConfig("'ssh://"+closed.Addr().String()+"'", "ssh_config")).
+		write("ssh_config", "IdentityFile none\nIdentityAgent none\nUserKnownHostsFile none\n").finish().wantExit(3, "unreachable")
 	for _, id := range []string{"OK-SUT", "OK-NOTHING"} {
 		if row := f.wantRows(id, "ERROR", "unreachable")[0]; row.Tier != "tier2-jetson" {
 			t.Errorf("%+v", row)

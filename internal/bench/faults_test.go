@@ -211,8 +211,8 @@ func TestJtopFailsAlone(t *testing.T) {
 	r.await("jtop's return", func() bool { return jtopRows() > before })
 	must(t, b.Finish(t.Context()))
 	must(t, b.Release(t.Context()))
-	if used := r.column(dir, results.JtopCSV, "ram_used_mb"); used[0] != "2095.5" || slices.ContainsFunc(b.Samples(), func(s sut.Sample) bool { return s.MemoryBytes == nil }) {
-		t.Errorf("jtop's memory is %v; tegrastats gave %d samples", used, len(b.Samples()))
+	if used := r.column(dir, results.JtopCSV, "ram_used_mb"); used[0] != "2095.5" || b.Gap() != nil {
+		t.Errorf("jtop's memory is %v; tegrastats says %v", used, b.Gap())
 	}
 
 	r.change("cd /usr/lib/python3/dist-packages; mv jtop.py gone", "cd /usr/lib/python3/dist-packages; mv gone jtop.py")
@@ -233,11 +233,11 @@ func TestAGapInTegrastatsShows(t *testing.T) {
 	r.start(b)
 	r.awaitSamples(b, 1)
 	r.sh("kill $(pgrep -x -P $(systemctl show --value -p MainPID tierloop-agent) tegrastats)")
-	r.await("a gap, then samples again", func() bool {
-		samples := b.Samples()
-		gap := slices.IndexFunc(samples, func(s sut.Sample) bool { return s.MemoryBytes == nil })
-		return gap > 0 && samples[len(samples)-1].MemoryBytes != nil
-	})
+	r.awaitNotice("missing from tegrastats")
+	r.awaitSamples(b, 1)
+	wantError(t, b.Gap(), "terminated")
+	r.start(b)
+	must(t, b.Gap())
 }
 
 func TestAFullDisk(t *testing.T) {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,6 +35,8 @@ type recorder struct {
 	events    int
 	run, row  *sheets // row is nil between scenarios
 	taken     []sut.Sample
+	failing   error // why tegrastats gives no samples now
+	gap       error // the first such reason in the scenario
 	throttled *bool
 	problems  []string
 }
@@ -65,7 +68,6 @@ func (r *recorder) add(event agent.Event, received time.Time) {
 	defer r.mu.Unlock()
 	r.events++
 	at := r.clock.at(event.At, received)
-	sample := sut.Sample{At: at}
 	var err error
 	switch {
 	case event.Problem != "":
@@ -78,7 +80,9 @@ func (r *recorder) add(event agent.Event, received time.Time) {
 	default:
 		var s tegrastats.Sample
 		if s, err = tegrastats.Parse(event.Line); err == nil {
-			sample = boardSample(at, &s, event.Throttled)
+			if r.row != nil {
+				r.taken = append(r.taken, boardSample(at, &s, event.Throttled))
+			}
 			r.each(func(out *sheets) {
 				if event.Throttled != nil {
 					out.tegrastats.Text("throttled", fmt.Sprint(*event.Throttled))
@@ -87,8 +91,8 @@ func (r *recorder) add(event agent.Event, received time.Time) {
 			})
 		}
 	}
-	if event.Tool == agent.Tegrastats && r.row != nil {
-		r.taken = append(r.taken, sample)
+	if event.Tool == agent.Tegrastats {
+		r.failing, r.gap = err, cmp.Or(r.gap, err)
 	}
 	if event.Throttled != nil && (r.throttled == nil || !*r.throttled) {
 		if r.throttled = event.Throttled; *r.throttled {
@@ -153,7 +157,7 @@ func (r *recorder) begin() (err error) {
 	if r.row != nil {
 		r.row.discard()
 	}
-	r.taken = nil
+	r.taken, r.gap = nil, r.failing
 	r.row, err = newSheets()
 	return err
 }
@@ -186,6 +190,12 @@ func (r *recorder) samples() []sut.Sample {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.taken)
+}
+
+func (r *recorder) firstGap() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.gap
 }
 
 func (r *recorder) summary() (throttled *bool, problems []string) {

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -117,9 +118,16 @@ func (b *Bench) Health(ctx context.Context) (sut.Health, error) {
 // Exited is closed when the latest start has ended, or the bench is lost.
 func (b *Bench) Exited() <-chan struct{} { return b.current().latest.exited }
 
-// Samples are the whole board's since Reset. Where tegrastats failed or printed
-// nonsense there is one without values.
+// Samples are the whole board's since Reset.
 func (b *Bench) Samples() []sut.Sample { return b.recorder.samples() }
+
+// Gap says why some samples since Reset are missing, or is nil.
+func (b *Bench) Gap() error {
+	if gap := b.recorder.firstGap(); gap != nil {
+		return b.explain(fmt.Errorf("samples are missing from tegrastats: %w", gap))
+	}
+	return nil
+}
 
 // Interrupted reports whether the link was down at any time since Reset. The
 // SUT's own links were then stalled too, which is not its fault.

@@ -86,15 +86,11 @@ func convertSamples(tool, short string, columns []string, read func(io.Reader, *
 		Long:  short + ".\nA PATH of - reads standard input. Lines that are not samples are named on standard error.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			log := cmd.InOrStdin()
-			if args[0] != "-" {
-				file, err := os.Open(args[0])
-				if err != nil {
-					return exit.With(exit.Usage, err)
-				}
-				defer file.Close()
-				log = file
+			log, err := openLog(cmd, args[0])
+			if err != nil {
+				return err
 			}
+			defer log.Close()
 			out, err := sheet.New(columns...)
 			if err != nil {
 				return err

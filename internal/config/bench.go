@@ -13,7 +13,7 @@ type Bench struct {
 	ExpectVersion  string        `yaml:"expect_version" doc:"The version that must be installed. Any other gives ERROR rows."`
 	Wait           time.Duration `yaml:"wait" default:"30m" min:"0s" doc:"How long to wait for a free bench."`
 	Lease          time.Duration `yaml:"lease" default:"30s" min:"2s" max:"1m" doc:"How long a silent runner keeps the bench, and so the longest link outage that a run survives."`
-	SampleInterval time.Duration `yaml:"sample_interval" default:"1s" min:"100ms" max:"1m" doc:"Time between samples of tegrastats and jtop."`
+	SampleInterval time.Duration `yaml:"sample_interval" default:"1s" min:"100ms" max:"1s" doc:"Time between samples of tegrastats and jtop."`
 	Python         string        `yaml:"python" default:"python3" doc:"The interpreter on the board that can import jtop."`
 	MinFree        Size          `yaml:"min_free" default:"256MiB" min:"1" doc:"With less free space than this on the board, a row is ERROR."`
 }

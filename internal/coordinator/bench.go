@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"net"
 	"path"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
+	"tierloop/e2e"
 	"tierloop/internal/bench"
+	"tierloop/internal/plan"
 	"tierloop/internal/results"
 	"tierloop/internal/sut"
 	"tierloop/internal/worker"
@@ -23,17 +26,38 @@ type borrowed struct {
 }
 
 // benchHost is the bench as one stack's lane sees it.
-type benchHost struct{ *bench.Bench }
+type benchHost struct {
+	*bench.Bench
+	run           *run
+	measuresBoard bool // the current scenario does
+}
 
-func (benchHost) Prepare(sut.Launch)            {}
-func (benchHost) Release(context.Context) error { return nil }
+func (*benchHost) Prepare(sut.Launch)            {}
+func (*benchHost) Release(context.Context) error { return nil }
+
+func (h *benchHost) Reset(ctx context.Context, launch sut.Launch, dir string) error {
+	h.measuresBoard = slices.ContainsFunc(h.run.items, func(item plan.Item) bool {
+		return h.run.path(item.Dir()) == dir && item.Scenario.Needs.Has(e2e.Bench)
+	})
+	return h.Bench.Reset(ctx, launch, dir)
+}
+
+// Finish withholds the verdict of a scenario about the board that lacks some of
+// the board's samples: the peak may have been among them.
+func (h *benchHost) Finish(ctx context.Context) error {
+	err := h.Bench.Finish(ctx)
+	if gap := h.Gap(); err == nil && gap != nil && h.measuresBoard {
+		return notReady{gap}
+	}
+	return err
+}
 
 // connectBench borrows a bench, unless the run still has one.
 func (l *lane) connectBench(ctx context.Context) (_ host, err error) {
 	b := &l.bench
 	b.worker.Store(l.worker)
 	if b.Bench != nil && b.Err() == nil {
-		return benchHost{b.Bench}, nil
+		return &benchHost{Bench: b.Bench, run: l.run}, nil
 	}
 	l.releaseBench(ctx)
 
@@ -60,7 +84,7 @@ func (l *lane) connectBench(ctx context.Context) (_ host, err error) {
 		return nil, err
 	}
 	l.recordBench() // now too, for a run that is killed
-	return benchHost{b.Bench}, nil
+	return &benchHost{Bench: b.Bench, run: l.run}, nil
 }
 
 // releaseBench gives the bench back, if the run has one.

@@ -44,6 +44,7 @@ type run struct {
 	canaries *canary.Set
 	stacks   atomic.Int32 // started so far
 	abort    context.CancelCauseFunc
+	bench    borrowed
 	// leftBehind says that a stack could not be removed.
 	leftBehind atomic.Bool
 }
@@ -108,6 +109,7 @@ func (r *run) createReport(ctx context.Context) error {
 
 // runItems runs side by side what may be, and then the rest on a quiet machine.
 func (r *run) runItems(ctx context.Context) {
+	defer r.releaseBench(ctx)
 	wantsQuiet := func(item plan.Item) bool { return item.Scenario.Needs.Has(e2e.QuietMachine) }
 	shared := slices.DeleteFunc(slices.Clone(r.items), wantsQuiet)
 	quiet := newQueue(slices.DeleteFunc(slices.Clone(r.items), func(item plan.Item) bool { return !wantsQuiet(item) }))
