@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +51,9 @@ func serveTapCommand(adapter e2e.Adapter, name string) *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%s: SUT %s://%s, observer tcp://%s, control tcp://%s\n", adapter, t.SUT.Network(), t.SUT, t.Observer, t.Control)
+			if address, _ := t.Control.(*net.TCPAddr); launcher.Binary != "" && address.IP.IsLoopback() {
+				fmt.Fprintln(cmd.ErrOrStderr(), "note: real firmware opens ports of its own on every address; in a container, nobody else can reach them")
+			}
 			return t.Serve(cmd.Context())
 		},
 	}

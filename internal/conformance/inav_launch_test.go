@@ -68,7 +68,9 @@ func startINav(t *testing.T, run func(context.Context, []net.Listener) error) *b
 	}()
 	t.Cleanup(func() {
 		cancel()
-		<-s.ended
+		for range s.ended { // until it has gone
+			continue
+		}
 	})
 	s.awaitAnswers()
 	return s
@@ -132,7 +134,7 @@ func (s *bareINav) configure() *inav.Observer {
 
 var (
 	inavFix      = msp.SensorGPS{FixType: 3, Satellites: 12, HorizontalAccuracy: 1500, HDOP: 90, Lat: 500876543, Lon: 361234567, Yaw: msp.NoYaw}
-	inavPosition = fc.Position(geo.FromE7(inavFix.Lat, inavFix.Lon))
+	inavPosition = geo.FromE7(inavFix.Lat, inavFix.Lon)
 )
 
 // stream sends a fix at 5 Hz until stop is called.

@@ -97,7 +97,7 @@ func (o *Observer) checkFix(ctx context.Context, sent []fc.Position) (fc.Verdict
 	if err != nil {
 		return fc.Verdict{}, err
 	}
-	at := fc.Position(geo.FromE7(gps.Lat, gps.Lon))
+	at := geo.FromE7(gps.Lat, gps.Lon)
 	switch {
 	case sensors.GPS != msp.SensorOK && gps.Fix != msp.NoFix:
 		return no(CheckSensor, "the GPS sensor reads %d, want %d (ok), though MSP_RAW_GPS echoes %s: the driver is not running; new settings need a reboot",

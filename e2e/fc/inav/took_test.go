@@ -31,7 +31,7 @@ func load(t *testing.T, name string) recording {
 		f, _ := msp.Parse(e.Bytes)
 		switch gps, isGPS := f.Message().(msp.SensorGPS); {
 		case isGPS:
-			r.sent = append(r.sent, fc.Position(geo.FromE7(gps.Lat, gps.Lon)))
+			r.sent = append(r.sent, geo.FromE7(gps.Lat, gps.Lon))
 		case e.Sent:
 			request = string(e.Bytes)
 		default:
