@@ -7,10 +7,16 @@ import (
 	"maps"
 	"slices"
 
+	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
+
 	"tierloop/e2e/fc/ardupilot"
 	"tierloop/e2e/geo"
+	"tierloop/e2e/mavlink"
 	standin "tierloop/internal/standin/ardupilot"
 )
+
+// bootSpeedup hurries the real firmware through its boot. It is then set to real time.
+const bootSpeedup = "10"
 
 // home is where the simulated aircraft stands. No flight passes through it, so
 // a position from the simulated GPS could not be taken for the SUT's.
@@ -45,8 +51,22 @@ func (l *Launcher) bootArduPilot(ctx context.Context) (*Instance, error) {
 		if err := o.Ready(ctx); err != nil {
 			return err
 		}
+		if l.Binary != "" {
+			if err := o.SetParam(ctx, "SIM_SPEEDUP", 1); err != nil {
+				return err
+			}
+		}
 		if i.Info.Version, err = o.Version(ctx); err != nil || l.Key == nil {
 			return err
+		}
+		// Only signed frames move a link's signing clock. After a long wait it would
+		// take old signatures, and its own would be too old for the SUT.
+		clock := mavlink.Encoder{Source: mavlink.Address{System: 251, Component: 190}, Key: l.Key}
+		i.resume = func() {
+			for n, port := range []*Port{i.GroundStation, i.SUT, i.Observer} {
+				clock.LinkID = uint8(n) // a sender's timestamps must rise in the order that they are read
+				port.Send(clock.Encode(&apm.MessagePing{TargetSystem: 1, TargetComponent: 1}))
+			}
 		}
 		return o.EnableSigning(ctx)
 	})
@@ -58,7 +78,7 @@ func (i *Instance) runArduPilot(binary string, serial []string) error {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		defaults = fmt.Appendf(defaults, "%s %g\n", name, parameters[name])
 	}
-	args := []string{"--model", "plane", "--speedup", "1", "--home", home.String() + ",150,0", "--defaults", defaultsFile, "--rc-in-port", "0"}
+	args := []string{"--model", "plane", "--speedup", bootSpeedup, "--home", home.String() + ",150,0", "--defaults", defaultsFile, "--rc-in-port", "0"}
 	for n, address := range serial {
 		args = append(args, fmt.Sprint("--serial", n), "udpclient:"+address)
 	}

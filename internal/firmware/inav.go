@@ -96,7 +96,7 @@ func (l *Launcher) launchINav(ctx context.Context, eeprom []byte, talk func(cont
 	})
 }
 
-func (i *Instance) runINav(binary string, eeprom []byte, ports []net.Listener) (err error) {
+func (i *Instance) runINav(binary string, eeprom []byte, ports []net.Listener) error {
 	for _, port := range ports {
 		_ = port.Close() // the firmware binds them itself
 	}
@@ -106,8 +106,14 @@ func (i *Instance) runINav(binary string, eeprom []byte, ports []net.Listener) (
 	}
 	signal.Ignore(syscall.SIGPIPE) // inherited: else a reply to a closed connection kills iNav
 	base := ports[0].Addr().(*net.TCPAddr).Port
-	i.spinner, err = i.runProcess(binary, files, "--path="+eepromFile, "--tcpbaseport="+strconv.Itoa(base))
-	return err
+	process, err := i.runProcess(binary, files, "--path="+eepromFile, "--tcpbaseport="+strconv.Itoa(base))
+	if err != nil {
+		return err
+	}
+	// It spins a core even when idle. A death is noticed by Wait, not here.
+	i.pause = func() { _ = process.Signal(syscall.SIGSTOP) }
+	i.resume = func() { _ = process.Signal(syscall.SIGCONT) }
+	return nil
 }
 
 // AdjacentPorts listens on two loopback ports in a row, as iNav's UARTs need.

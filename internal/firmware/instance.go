@@ -33,8 +33,9 @@ type Instance struct {
 	life    context.Context // its cause is errClosed, or how the firmware died
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
-	dir     string      // working folder of a real firmware
-	spinner *os.Process // a process that burns a core even when idle
+	dir     string // working folder of a real firmware
+
+	pause, resume func()
 
 	mu    sync.Mutex
 	log   io.Writer
@@ -42,7 +43,7 @@ type Instance struct {
 }
 
 func newInstance(log io.Writer) *Instance {
-	i := &Instance{log: log, SUT: new(Port), Observer: new(Port)}
+	i := &Instance{log: log, SUT: new(Port), Observer: new(Port), pause: func() {}, resume: func() {}}
 	i.life, i.end = context.WithCancelCause(context.Background())
 	return i
 }
@@ -74,17 +75,11 @@ func (i *Instance) LastLines() []string {
 	return slices.Clone(i.lines)
 }
 
-// Pause keeps a waiting firmware from taking processor time from a scenario.
-func (i *Instance) Pause() { i.signal(syscall.SIGSTOP) }
+// Pause is for a firmware that must wait for its scenario.
+func (i *Instance) Pause() { i.pause() }
 
-// Resume undoes Pause.
-func (i *Instance) Resume() { i.signal(syscall.SIGCONT) }
-
-func (i *Instance) signal(s syscall.Signal) {
-	if i.spinner != nil {
-		_ = i.spinner.Signal(s) // a death is noticed by Wait
-	}
-}
+// Resume makes it as if it had only just booted.
+func (i *Instance) Resume() { i.resume() }
 
 // runStandIn runs a stand-in, whose error is its death.
 func (i *Instance) runStandIn(run func(context.Context) error) {

@@ -93,6 +93,9 @@ func (t *Tap) end() {
 }
 
 func (t *Tap) begin(ctx context.Context, options link.FreshOptions) (*session, error) {
+	if err := context.Cause(t.life); err != nil {
+		return nil, err // nobody would end the session
+	}
 	instance, err := t.prepare().wait(ctx)
 	if err != nil {
 		return nil, err

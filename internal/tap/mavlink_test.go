@@ -243,3 +243,23 @@ func TestADeadArduPilotIsQuoted(t *testing.T) {
 		r.must(r.observeArduPilot().Ready(r.ctx))
 	})
 }
+
+func TestAFirmwareThatWaitedKeepsRealTime(t *testing.T) {
+	onBoth(t, e2e.ArduPilot, func(r *rig) {
+		heartbeats := func(n int) []link.Record {
+			return r.await(n, func(record link.Record) bool { return !record.Noise && named("HEARTBEAT")(record.Bytes) })
+		}
+		_, err := r.Prepare(r.ctx)
+		r.must(err)
+		heartbeats(2) // the next one waits meanwhile
+		began := time.Now()
+		r.fresh(link.FreshOptions{})
+		third := heartbeats(3)[2]
+		if _, timestamp := mavlink.Frame(third.Bytes).Signature(); timestamp < mavlink.Timestamp(began) {
+			r.Errorf("its signing clock is %d ticks behind", mavlink.Timestamp(began)-timestamp)
+		}
+		if took := third.Time.Sub(began); took < time.Second { // load can only make it longer
+			r.Errorf("three heartbeats came in %s", took)
+		}
+	})
+}
