@@ -63,6 +63,10 @@ type exercise struct {
 
 var exercises = map[string]exercise{
 	"run":                {"-k NOTHING-OF-THAT-NAME", 2, ""}, // $RUN is the whole of it
+	"up":                 {"-k SMOKE-02", 0, ""},
+	"down":               {"", 0, ""},
+	"clean":              {"--dry-run no-such-run", 0, ""},
+	"audit":              {"compose.yml", 1, ""},
 	"list":               {"--json", 0, ""},
 	"init":               {"project", 0, ""},
 	"doctor":             {"-k SMOKE", 0, ""},
@@ -93,8 +97,10 @@ func exerciseCommands(t *testing.T, f *finished) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	places := strings.NewReplacer("$RUN", f.Dir, "$SERVER", server.Listener.Addr().String())
-	outputs := t.TempDir()
-	for _, name := range commands(t) {
+	dir, names := t.TempDir(), commands(t)
+	slices.Reverse(names) // up before down
+	var printed []string
+	for _, name := range names {
 		e, known := exercises[name]
 		if !known {
 			t.Errorf("tierloop %s is not exercised with secrets: add it to exercises", name)
@@ -104,7 +110,10 @@ func exerciseCommands(t *testing.T, f *finished) {
 		for n := range args {
 			args[n] = places.Replace(args[n])
 		}
-		i := secretive(prepare(t, testenv.Binary(t), args...)).write("ssh_config", "Host *\n  ProxyCommand false\n")
+		i := prepare(t, testenv.Binary(t), args...)
+		i.Dir = dir
+		secretive(i).write("ssh_config", "Host *\n  ProxyCommand false\n")
+		i.write("compose.yml", "services: {nav: {image: nav, environment: {PLACEHOLDER_DEFECTS: '${CLIENT_SECRET}', SATELLITE_PROVIDER_API_KEY: '${CLIENT_SECRET}'}}}")
 		i.Env = append(i.Env, "MAVLINK_SIGNING_PASSKEY_FILE=passkey", "FDR_DIR="+i.Dir, sat.EnvAuth+"=api_key", sat.EnvAPIKey+"="+canarySecret)
 		if e.until != "" {
 			i.start()
@@ -120,10 +129,10 @@ func exerciseCommands(t *testing.T, f *finished) {
 		if done.Exit != e.exit || !strings.Contains(done.Output, e.until) {
 			t.Errorf("tierloop %s: exit code %d, want %d\n%s", name, done.Exit, e.exit, done.Output)
 		}
-		i.write("printed", done.Output).write("passkey", "").write("secrets", "")
-		check(t, os.CopyFS(filepath.Join(outputs, name), os.DirFS(i.Dir)))
+		printed = append(printed, done.Output)
+		i.write("passkey", "").write("secrets", "")
 	}
-	wantNoSecret(t, outputs)
+	wantNoSecret(t, dir, printed...)
 }
 
 func TestNoRouteOfTheMockEchoesASecret(t *testing.T) {

@@ -82,7 +82,11 @@ func TestALeakedPasskeyIsCaughtInEachSinkAndEncoding(t *testing.T) {
 
 func TestANormalRunAtDebugLevelLeaksNothing(t *testing.T) {
 	t.Parallel()
-	f := secretive(prepare(t, testenv.Binary(t), "run", "-k", "SMOKE or FT-P-17", "--vio-strategy", "okvis2", "--workers", "1")).finish().wantExit(0)
+	args := []string{"run", "--vio-strategy", "okvis2", "--workers", "1"}
+	if !testenv.Full() {
+		args = append(args, "-k", "SMOKE-02 or FT-P-17")
+	}
+	f := secretive(prepare(t, testenv.Binary(t), args...)).finish().wantExit(0)
 	if scan := f.record().Run.Scan; scan.Outcome != results.ScanClean || len(scan.Findings) > 0 {
 		t.Errorf("%+v", scan)
 	}

@@ -25,9 +25,7 @@ func inProject(t *testing.T, program string, args ...string) *invocation {
 	return i
 }
 
-// bindShellSUT edits the scaffold as its comments say, with a path and a kind of readiness of the SUT's own.
-func bindShellSUT(i *invocation) *invocation {
-	t := i.t
+func staticBusybox(t *testing.T) string {
 	busybox := testenv.Tool(t, "busybox")
 	program, err := elf.Open(busybox)
 	if err != nil || program.Section(".interp") != nil {
@@ -36,16 +34,29 @@ func bindShellSUT(i *invocation) *invocation {
 	check(t, program.Close())
 	content, err := os.ReadFile(busybox)
 	check(t, err)
+	return string(content)
+}
+
+// edit changes a scaffolded file, as its comments invite the user to.
+func (i *invocation) edit(name, old, replacement string) *invocation {
+	content, err := os.ReadFile(filepath.Join(i.Dir, name))
+	check(i.t, err)
+	wantText(i.t, name, string(content), old)
+	return i.write(name, strings.Replace(string(content), old, replacement, 1))
+}
+
+// bindShellSUT gives the project a SUT with a path and a kind of readiness of its own.
+func bindShellSUT(i *invocation) *invocation {
+	t := i.t
 	check(t, os.CopyFS(filepath.Join(i.Dir, "my sut"), os.DirFS("testdata/shell-sut")))
-	scaffold, err := os.ReadFile(filepath.Join(i.Dir, "tierloop.yaml"))
-	check(t, err)
-	return i.write("my sut/busybox", string(content)).write("tierloop.yaml", strings.Replace(string(scaffold), "  # image: my-sut:latest\n", `
+	i.edit("my sut/Dockerfile", "scratch\n", "scratch\nLABEL test="+i.ID+"\n") // an image of this test's alone
+	return i.write("my sut/busybox", staticBusybox(t)).edit("tierloop.yaml", "  # image: my-sut:latest\n", `
   build: {context: my sut}
   paths: {fdr: /records}
   env: {RECORDS: "${sut.paths.fdr}"}
   ready: {type: log, pattern: is up}
   fdr: {strategy_field: vio}
-`, 1))
+`)
 }
 
 func TestAForeignSUTGetsATruthfulReport(t *testing.T) {
@@ -55,6 +66,7 @@ func TestAForeignSUTGetsATruthfulReport(t *testing.T) {
 		args = append(args, "-k", "SMOKE-01 or FT-P-09 or FT-P-12")
 	}
 	f := bindShellSUT(inProject(t, testenv.Binary(t), args...)).finish().wantExit(1)
+	defer docker(t, "rmi", "--force", f.record().Run.Images["gps-denied-onboard"])
 	if smoke := f.wantRows("SMOKE-01", "PASS")[0]; smoke.Message != "" {
 		t.Errorf("SMOKE-01 used no stand-in, and says %q", smoke.Message)
 	}
@@ -121,12 +133,21 @@ func TestAForeignSUTWithoutFirmwareIsToldHowToGetIt(t *testing.T) {
 func TestTheScaffoldsMakeTargetsRun(t *testing.T) {
 	t.Parallel()
 	selection := "ARGS=" + strings.Join(oneCell, " ") + " -k "
-	inProject(t, testenv.Tool(t, "make"), "run-tier1", "TIERLOOP="+testenv.Binary(t), selection+"SMOKE-02").finish().wantExit(0).wantRows("SMOKE-02", "PASS")
+	i := inProject(t, testenv.Tool(t, "make"), "run-tier1", "TIERLOOP="+testenv.Binary(t), selection+"EXAMPLE-02")
+	shell := "tierloop-" + i.ID // in place of the image that would be pulled
+	i.write("shell/sh", staticBusybox(t)).write("shell/Dockerfile", "FROM scratch\nCOPY sh /bin/sh\n")
+	docker(t, "build", "--quiet", "--tag", shell, filepath.Join(i.Dir, "shell"))
+	defer docker(t, "rmi", shell)
+	i.edit("tierloop.yaml", "# scenarios:", "scenarios:").edit("e2e/scenarios/commands.yaml", "busybox:1.37", shell)
+	i.finish().wantExit(0).wantRows("EXAMPLE-02", "PASS")
 
-	i := inProject(t, "make", "run-scenarios", "HARNESS_SRC="+testenv.Root(t), selection+"EXAMPLE-01")
+	i = inProject(t, "make", "run-scenarios", "HARNESS_SRC="+testenv.Root(t), selection+"EXAMPLE-01")
 	i.Env = append(i.Env, "GOPROXY=off", "GOFLAGS=") // the checkout's own modules must be enough
 	i.finish().wantExit(0).wantRows("EXAMPLE-01", "PASS")
 
+	if !testenv.Full() {
+		return
+	}
 	again := prepare(t, filepath.Join(i.Dir, "bin", "tierloop"), slices.Concat([]string{"run", "-k", "EXAMPLE-01"}, oneCell,
 		[]string{"--set", "sut.defects=ignore-sigterm", "--set", "sut.stop_grace=100ms"})...)
 	again.finish().wantExit(1).wantRows("EXAMPLE-01", "FAIL", "exit_code is 137")

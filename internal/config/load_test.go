@@ -168,6 +168,13 @@ func TestALaterDoorCanChangeAUnionsType(t *testing.T) {
 	}
 }
 
+func TestALaterDoorWinsBetweenKeysThatExcludeEachOther(t *testing.T) {
+	c, err := loadText(t, "run: {duration: 1s}\nsut: {build: {context: ., dockerfile: F}}", "TIERLOOP_SUT_IMAGE=built", "TIERLOOP_RUN_FULL=1")
+	if err != nil || c.SUT.Image != "built" || c.SUT.Build != (Build{}) || !c.Run.Full || c.Run.Duration != 0 || c.Settings()["run.duration"] != "" {
+		t.Errorf("got %+v, %+v, %v", c.SUT.Build, c.Run, err)
+	}
+}
+
 func TestReferences(t *testing.T) {
 	c, _ := loadText(t, pinned)
 	variables := map[string]string{"A": "a", "EMPTY": "", "DOLLAR": "${A}"}

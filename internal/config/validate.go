@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func (c *Config) validate() {
 		}
 	}
 	if c.Run.Full && c.Run.Duration != 0 {
-		c.refuse("run.duration", "--duration and --full both set the length: give one")
+		c.choose("run.duration", "run.full")
 	}
 	if c.Run.RequireReal && c.Run.FC == "stand-in" {
 		c.refuse("run.fc", "--require-real refuses stand-in flight controllers")
@@ -60,6 +61,21 @@ func (c *Config) KnowScenarios(ids []string) {
 
 func (c *Config) refuse(name, format string, args ...any) {
 	c.loaded.problems.add(c.loaded.where(name), name, format, args...)
+}
+
+// choose settles two keys that exclude each other: the later door wins.
+func (c *Config) choose(a, b string) {
+	l := c.loaded
+	loser := a
+	if doorA, doorB := l.given(a).origin.door, l.given(b).origin.door; doorA == doorB {
+		c.refuse(a, "%s is set too: give one", b)
+		return
+	} else if doorA > doorB {
+		loser = b
+	}
+	maps.DeleteFunc(l.settings, func(name string, _ *setting) bool { return within(name, loser) })
+	k := keyAt(loser)
+	model().store(reflect.ValueOf(c).Elem(), k.path, reflect.Zero(k.typ))
 }
 
 // require refuses a missing key, unless a mistyped neighbour may be that very key.
@@ -106,9 +122,9 @@ func (l *loader) validateUnion(section *key) {
 func (c *Config) validateSUT() {
 	s := c.SUT
 	if s.Image != "" && s.Build.Context != "" {
-		c.refuse("sut.image", "sut.build.context is set too: give one")
+		c.choose("sut.image", "sut.build")
 	}
-	if s.Build.Dockerfile != "" {
+	if c.SUT.Build.Dockerfile != "" {
 		c.require("sut.build.context", "missing: sut.build.dockerfile needs it")
 	}
 	if len(s.Defects) > 0 && c.OwnSUT() {

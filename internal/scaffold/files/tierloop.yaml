@@ -28,3 +28,5 @@ stack:
   compose_files:
     - e2e/docker/docker-compose.sut.yml
     - e2e/docker/docker-compose.services.yml
+
+# scenarios: [e2e/scenarios/commands.yaml]   # its example pulls the busybox image

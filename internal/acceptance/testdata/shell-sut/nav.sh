@@ -1,5 +1,5 @@
 # A SUT that shares no code with tierloop. It keeps an FDR and tells iNav one
-# fixed position at 5 Hz. It looks at no frame and ignores the ground station.
+# fixed position over and over. It looks at no frame and ignores the ground station.
 trap 'exit 0' TERM
 echo '{"schema_version":1,"ts":"2026-05-31T10:00:00Z","producer_id":"nav","kind":"started","payload":{"vio":"'"$VIO_STRATEGY"'"}}' >"$RECORDS/flight.jsonl"
 
@@ -24,7 +24,7 @@ put $crc 1
 case ${FC_ADDRESS:-} in
 tcp://*)
 	address=${FC_ADDRESS#tcp://}
-	while printf "$frame"; do usleep 190000; done | nc "${address%:*}" "${address#*:}" >/dev/null &
+	while printf "$frame"; do usleep 40000; done | nc "${address%:*}" "${address#*:}" >/dev/null &
 	;;
 esac
 echo "nav is up"
