@@ -78,12 +78,12 @@ func TestTheEnvelope(t *testing.T) {
 
 func TestABadLineIsNamedAndReadingGoesOn(t *testing.T) {
 	for bad, want := range map[string]string{
-		`{"kind":"a","ts":`:                              "not JSON",
-		`{"kind":"a","payload":{"x":NaN}}`:               "not JSON at column 28",
-		`[1]`:                                            "not a JSON object",
-		`{"ts":"2027-01-02T09:30:00Z"}`:                  `the record has no "kind"`,
-		`{"kind":"a"}`:                                   `the record has no "ts"`,
-		`{"kind":"a","ts":1798882200}`:                   `"ts" is 1798882200, want an ISO 8601 time`,
+		`{"kind":"a","ts":`:                "not JSON",
+		`{"kind":"a","payload":{"x":NaN}}`: "not JSON at column 28",
+		`[1]`:                              "not a JSON object",
+		`{"ts":"2027-01-02T09:30:00Z"}`:    `the record has no "kind"`,
+		`{"kind":"a"}`:                     `the record has no "ts"`,
+		`{"kind":"a","ts":1798882200}`:     `"ts" is 1798882200, want an ISO 8601 time`,
 		strings.TrimSpace(line(0, "a")) + `{"kind":"b"}`: "more follows",
 	} {
 		got := read(folder(map[string]string{"f.jsonl": line(0, "before") + bad + "\n" + line(1, "after")}))
