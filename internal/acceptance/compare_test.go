@@ -8,16 +8,16 @@ import (
 	"tierloop/internal/testenv"
 )
 
+// It does not run in parallel: a SUT that is starved of CPU really does lose frames.
 func TestTwoRunsWithOneSeedAreIdentical(t *testing.T) {
-	t.Parallel()
 	// FT-P-17 is the shortest scenario that leaves evidence in every scope.
 	fly := func(args ...string) *finished {
-		return run(t, append([]string{"-k", "FT-P-17", "--vio-strategy", "okvis2", "--seed", "7"}, args...)...).wantExit(0)
+		return run(t, append([]string{"-k", "FT-P-17", "--vio-strategy", "okvis2", "--seed", "7"}, args...)...)
 	}
 	compare := func(args ...string) *finished {
 		return prepare(t, testenv.Binary(t), append([]string{"compare"}, args...)...).wait()
 	}
-	a, b := fly(), fly()
+	a, b := fly().wantExit(0), fly().wantExit(0)
 
 	var result struct {
 		Verdict string
@@ -43,7 +43,6 @@ func TestTwoRunsWithOneSeedAreIdentical(t *testing.T) {
 	compare(a.Dir, "no-such-run").wantExit(2, `there is no run "no-such-run"`)
 	compare(a.Dir, b.Dir, "--scope", "tlog").wantExit(2, `there is no scope "tlog"`)
 
-	// Another seed draws other ground, which shows only in the pictures that the SUT publishes.
-	other := fly("--seed", "8")
-	compare(a.Dir, other.Dir).wantExit(1, "sat-audit  drift", "jpeg_sha256: ", "\ndrift\n")
+	defective := fly("--set", "sut.defects=duplicate-tiles").wantExit(1)
+	compare(a.Dir, defective.Dir).wantExit(1, `result: "PASS" -> "FAIL"`, "fdr        identical", "only in B: FT-P-17/inav-okvis2 tile at", "\ndrift\n")
 }

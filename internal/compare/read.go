@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gocarina/gocsv"
 
 	"tierloop/e2e/fdr"
 	"tierloop/e2e/link"
@@ -28,7 +30,7 @@ import (
 const frameField = "frame_id"
 
 // quantity is a number in a message, but not the one in a name such as AC-8.6.
-var quantity = regexp.MustCompile(`(^|[\s(\[=:,])[-+]?\d[\d.e+:,-]*(?:[hm]\d[\d.]*)*`)
+var quantity = regexp.MustCompile(`(^|[\s(\[=:,])[-+]?\d+(?:(?:[.,:hm-]|e[-+])\d+)*`)
 
 func readReport(file, runID string, visit func(record) error) error {
 	content, err := os.ReadFile(file)
@@ -56,13 +58,17 @@ func readReport(file, runID string, visit func(record) error) error {
 }
 
 func readFDR(dir, _ string, visit func(record) error) error {
+	leadIn, err := leadInFrames(filepath.Join(filepath.Dir(dir), results.ReplayCSV))
+	if err != nil {
+		return fmt.Errorf("%s: %w", results.ReplayCSV, err)
+	}
 	var decoder jsontext.Decoder
 	for r, err := range fdr.Records(os.DirFS(dir)) {
 		if err != nil {
 			return err
 		}
 		key := ""
-		if frame := member(&decoder, r.Payload, frameField); frame != "" && frame != "null" {
+		if frame := member(&decoder, r.Payload, frameField); frame != "" && frame != "null" && !leadIn[frame] {
 			key = r.Kind + " frame " + frame
 		}
 		if err := visit(record{key, r.JSON}); err != nil {
@@ -70,6 +76,28 @@ func readFDR(dir, _ string, visit func(record) error) error {
 		}
 	}
 	return nil
+}
+
+// leadInFrames returns the numbers of the frames that were shown while waiting
+// for a first fix. How many there are depends on how long the SUT took to start.
+func leadInFrames(file string) (map[string]bool, error) {
+	in, err := os.Open(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	frames := map[string]bool{}
+	return frames, gocsv.UnmarshalToCallback(in, func(line struct {
+		Item   string `csv:"item"`
+		Number string `csv:"number"`
+		LeadIn bool   `csv:"lead_in"`
+	}) {
+		if line.Item == "frame" && line.LeadIn {
+			frames[line.Number] = true
+		}
+	})
 }
 
 // member returns the text of a field of a sound JSON value, if it has that field.

@@ -11,6 +11,7 @@ type scope struct {
 	name      string
 	perRow    bool     // its files are in each row's folder, not in the run's
 	files     []string // where its records come from
+	consults  string   // another file that read depends on
 	record    string   // what one is, for messages
 	read      func(file, runID string, visit func(record) error) error
 	numbering numbering
@@ -29,7 +30,8 @@ var scopes = []scope{
 		volatile: []string{"started_at_utc", "execution_time_ms", "evidence_paths"},
 	},
 	{
-		name: "fdr", perRow: true, files: []string{results.FDRDir}, record: "record with a payload." + frameField, read: readFDR, numbering: firstOnly,
+		name: "fdr", perRow: true, files: []string{results.FDRDir}, consults: results.ReplayCSV,
+		record: "record with a payload." + frameField, read: readFDR, numbering: firstOnly,
 		volatile: []string{"ts", "run_id", "flight_id", "emitted_at", "captured_at", "received_at", "capture_utc", "monotonic_ns", "latency_ms"},
 	},
 	{

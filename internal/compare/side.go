@@ -139,7 +139,7 @@ func (s *side) reads(file string) bool {
 	}
 	for ; file != "."; file = path.Dir(file) {
 		row, name := path.Split(file)
-		if s.rows[strings.TrimSuffix(row, "/")] && slices.Contains(s.scope.files, name) {
+		if s.rows[strings.TrimSuffix(row, "/")] && (name == s.scope.consults || slices.Contains(s.scope.files, name)) {
 			return true
 		}
 	}
