@@ -64,7 +64,8 @@ scenarios:
     traces_to: [AC-4.3]
     needs: [sut, flight_controller]
     budget: 90s
-    dir: tests
+    image: python
+    length: {quick: 5s, full: 1m}
     env: {RETRIES: 3}
     command: pytest --junitxml=$JUNIT_OUT
 `)
@@ -73,20 +74,22 @@ scenarios:
 	}
 	s := all[0]
 	if s.Name != "LINK" || s.Needs != e2e.SUT|e2e.FlightController || s.Budget != 90*time.Second || !s.JUnit || s.Env["RETRIES"] != "3" ||
-		!filepath.IsAbs(s.Dir) || filepath.Base(s.Dir) != "tests" || strings.Join(s.Command, "|") != "/bin/sh|-c|pytest --junitxml=$JUNIT_OUT" {
+		!filepath.IsAbs(s.Dir) || s.Length.Full != time.Minute || strings.Join(s.Command, "|") != "/bin/sh|-c|pytest --junitxml=$JUNIT_OUT" {
 		t.Errorf("%+v", s)
 	}
 	for manifest, want := range map[string]string{
-		"scenarios: []":        "no scenarios",
-		"version: 2":           "version is 2",
-		"scenarios: [{id: A}]": "command is missing",
-		"scenarios: [{id: A, command: x, need: [sut]}]": `line 1: unknown key "need"`,
-		"scenarios: [{id: A, command: x, needs: sut}]":  "got `sut`, want a list",
+		"scenarios: []":                                    "no scenarios",
+		"scenarios: [{id: A, command: x}]":                 "no shell",
+		"scenarios: [{id: A, command: [x], dir: nowhere}]": "not a folder",
+		"version: 2":                                       "version is 2",
+		"scenarios: [{id: A}]":                             "command is missing",
+		"scenarios: [{id: A, command: [x], need: [sut]}]":  `line 1: unknown key "need"`,
+		"scenarios: [{id: A, command: [x], needs: sut}]":   "got `sut`, want a list",
 		"- id: A": "got a list, want keys and values",
-		"scenarios: [{id: A, command: x, needs: [gps]}]":                              "want any of sut,",
-		"scenarios: [{id: A, command: x, budget: 90}]":                                "90s",
-		"scenarios: [{id: A, command: x, skips: [{case: a}]}]":                        "a case and a reason",
-		"scenarios: [{id: A, command: x, measurements: [{name: m, min: 2, max: 1}]}]": "min 2 above max 1",
+		"scenarios: [{id: A, command: [x], needs: [gps]}]":                              "want any of sut,",
+		"scenarios: [{id: A, command: [x], budget: 90}]":                                "90s",
+		"scenarios: [{id: A, command: [x], skips: [{case: a}]}]":                        "a case and a reason",
+		"scenarios: [{id: A, command: [x], measurements: [{name: m, min: 2, max: 1}]}]": "min 2 above max 1",
 	} {
 		if _, err := load(t, manifest); exit.Of(err) != exit.Usage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", manifest, err, want)
@@ -120,13 +123,14 @@ func TestRows(t *testing.T) {
 		"manifest limit wins": {
 			fields: "measurements: [{name: m, max: 5}]", measurements: `{"name":"m","value":6,"max":9}`, want: []string{"CMD FAIL~want at most 5"},
 		},
-		"configured limit wins": {measurements: `{"name":"tuned","value":6,"max":9}`, want: []string{"CMD FAIL~want at most 1"}},
-		"set twice":             {measurements: `{"name":"m","value":6,"max":5}` + "\n" + `{"name":"m","value":1,"max":5}`, want: []string{"CMD FAIL m is 6"}},
-		"mistyped limit":        {measurements: `{"name":"m","value":6,"maximum":5}`, want: []string{"CMD ERROR~line 1"}},
-		"two on a line":         {measurements: `{"name":"m","value":1}{"name":"n"}`, want: []string{"CMD ERROR~more after"}},
-		"of a case":             {junit: two, measurements: `{"case":"b","name":"m","value":6,"max":5}`, want: []string{"CMD::m.a PASS", "CMD::m.b FAIL m is 6"}},
-		"of no case":            {junit: two, measurements: `{"name":"m","value":6,"max":5}`, want: []string{"CMD::m.a PASS", "CMD::m.b PASS", "CMD FAIL m is 6"}},
-		"of an unknown case":    {junit: two, measurements: `{"case":"c","name":"m","value":1}`, want: []string{"CMD::m.a PASS", "CMD::m.b PASS", `CMD ERROR~"c"`}},
+		"configured limit wins":   {measurements: `{"name":"tuned","value":6,"max":9}`, want: []string{"CMD FAIL~want at most 1"}},
+		"configured limit unused": {want: []string{"CMD ERROR~did not measure"}},
+		"set twice":               {measurements: `{"name":"m","value":6,"max":5}` + "\n" + `{"name":"m","value":1,"max":5}`, want: []string{"CMD FAIL m is 6"}},
+		"mistyped limit":          {measurements: `{"name":"m","value":6,"maximum":5}`, want: []string{"CMD ERROR~line 1"}},
+		"two on a line":           {measurements: `{"name":"m","value":1}{"name":"n"}`, want: []string{"CMD ERROR~more after"}},
+		"of a case":               {junit: two, measurements: `{"case":"b","name":"m","value":6,"max":5}`, want: []string{"CMD::m.a PASS", "CMD::m.b FAIL m is 6"}},
+		"of no case":              {junit: two, measurements: `{"name":"m","value":6,"max":5}`, want: []string{"CMD::m.a PASS", "CMD::m.b PASS", "CMD FAIL m is 6"}},
+		"of an unknown case":      {junit: two, measurements: `{"case":"c","name":"m","value":1}`, want: []string{"CMD::m.a PASS", "CMD::m.b PASS", `CMD ERROR~"c"`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := fstest.MapFS{}
@@ -135,8 +139,11 @@ func TestRows(t *testing.T) {
 					files[name] = &fstest.MapFile{Data: []byte(content)}
 				}
 			}
-			limits := map[string]results.Limit{"tuned": {Max: new(results.Number(1))}}
-			wantRows(t, scenario(t, c.fields).Rows(base, command.Outcome{ExitCode: c.code, Files: files, Output: "last words", Limits: limits}), c.want...)
+			limits := map[string]results.Limit{}
+			if strings.HasPrefix(name, "configured") {
+				limits["tuned"] = results.Limit{Max: new(results.Number(1))}
+			}
+			wantRows(t, scenario(t, c.fields).Rows(base, command.Outcome{ExitCode: c.code, Files: files, Output: "\nlast words", Limits: limits}), c.want...)
 		})
 	}
 }

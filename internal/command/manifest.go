@@ -5,6 +5,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type Scenario struct {
 	e2e.Scenario // with no Run
 
 	Command []string
-	Image   string // empty: the command runs in e2e-runner
+	Image   string // empty: e2e-runner's, which can run only static programs
 	Env     map[string]string
 	// Dir is the absolute path, on the host, of the folder whose files the
 	// command finds in its working directory.
@@ -58,13 +59,16 @@ type entry struct {
 	Image            string            `yaml:"image"`
 	Env              map[string]string `yaml:"env"`
 	Dir              string            `yaml:"dir"`
-	JUnit            bool              `yaml:"junit"`
+	JUnit            *bool             `yaml:"junit"`
+	Length           e2e.Length        `yaml:"length"`
 	Skips            []Declared        `yaml:"skips"`
 	ExpectedFailures []Declared        `yaml:"expected_failures"`
 	Measurements     []Measurement     `yaml:"measurements"`
 }
 
-// argv is a list of arguments, or one string for /bin/sh.
+const shell = "/bin/sh"
+
+// argv is a list of arguments, or one string for the shell.
 type argv []string
 
 func (a *argv) UnmarshalYAML(node *yaml.Node) error {
@@ -72,7 +76,7 @@ func (a *argv) UnmarshalYAML(node *yaml.Node) error {
 		return node.Decode((*[]string)(a))
 	}
 	if strings.TrimSpace(node.Value) != "" {
-		*a = argv{"/bin/sh", "-c", node.Value}
+		*a = argv{shell, "-c", node.Value}
 	}
 	return nil
 }
@@ -104,17 +108,25 @@ func Load(paths ...string) ([]Scenario, error) {
 
 func (e entry) scenario(base string) (Scenario, error) {
 	s := Scenario{
-		Scenario: e2e.Scenario{ID: e.ID, Name: e.Name, TracesTo: e.TracesTo, Adapter: e.Adapter, Budget: e.Budget},
+		Scenario: e2e.Scenario{ID: e.ID, Name: e.Name, TracesTo: e.TracesTo, Adapter: e.Adapter, Budget: e.Budget, Length: e.Length},
 		Command:  e.Command, Image: e.Image, Env: e.Env, Dir: e.Dir,
 		Skips: e.Skips, ExpectedFailures: e.ExpectedFailures, Measurements: e.Measurements,
 	}
 	declared := slices.Concat(e.Skips, e.ExpectedFailures)
-	s.JUnit = e.JUnit || len(declared) > 0 || strings.Contains(strings.Join(e.Command, " "), junitVariable)
+	// pytest exits with 0 when it has skipped everything, so only its cases can be believed.
+	words := strings.ToLower(strings.Join(e.Command, " "))
+	s.JUnit = len(declared) > 0 || strings.Contains(words, "junit") || strings.Contains(words, "pytest")
+	if e.JUnit != nil {
+		s.JUnit = *e.JUnit
+	}
 	if s.Name == "" {
 		s.Name = s.ID
 	}
 	if len(s.Command) == 0 {
 		return s, errors.New("command is missing")
+	}
+	if s.Image == "" && s.Command[0] == shell {
+		return s, errors.New("the default image has no shell: name an image that has one, or give a static program and its arguments as a list")
 	}
 	for _, name := range e.Needs {
 		need, ok := e2e.NeedNamed(name)
@@ -135,6 +147,9 @@ func (e entry) scenario(base string) (Scenario, error) {
 	}
 	if !filepath.IsAbs(s.Dir) {
 		s.Dir = filepath.Join(base, s.Dir)
+	}
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		return s, fmt.Errorf("dir %s is not a folder; it is relative to the manifest", s.Dir)
 	}
 	var err error
 	s.Dir, err = filepath.Abs(s.Dir)

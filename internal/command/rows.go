@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 type Outcome struct {
 	ExitCode int
 	Files    fs.FS                    // the folder that Env named
-	Output   string                   // its last lines, for a row that has nothing else to show
+	Output   string                   // its last lines, ready to close a message
 	Limits   map[string]results.Limit // the configuration's, by measurement
 }
 
@@ -25,17 +26,19 @@ type Outcome struct {
 // command hung or the SUT crashed under it, no case passes.
 func (s *Scenario) Rows(base results.Row, outcome Outcome) []results.Row {
 	own := base
-	own.Result, own.Message = results.Pass, ""
+	if base.Result.Bad() {
+		own.Result, own.Message = results.Pass, "" // it is put back on every row below
+	}
 	cases, errCases := parseFile(outcome.Files, junitFile, parseJUnit)
 	rows := caseRows(base, cases)
-	status := strings.TrimSpace(fmt.Sprintf("the command exited with status %d\n%s", outcome.ExitCode, outcome.Output))
+	status := fmt.Sprintf("the command exited with status %d%s", outcome.ExitCode, outcome.Output)
 
 	switch absent := errors.Is(errCases, fs.ErrNotExist); {
 	case base.Result.Bad(): // which explains whatever else is missing
 	case outcome.ExitCode == 126 || outcome.ExitCode == 127:
 		own = worse(own, results.Error, "it could not be run: "+status)
 	case absent && s.JUnit:
-		own = worse(own, results.Error, "no JUnit file was written to $"+junitVariable+": "+status)
+		own = worse(own, results.Error, "no JUnit file was written to $"+junitVariable+" (for pytest, add --junitxml=$"+junitVariable+"): "+status)
 	case absent && outcome.ExitCode != 0:
 		own = worse(own, results.Fail, status)
 	case absent:
@@ -51,7 +54,13 @@ func (s *Scenario) Rows(base results.Row, outcome Outcome) []results.Row {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		own = worse(own, results.Error, err.Error())
 	}
-	own = distribute(resolve(slices.Concat(s.Measurements, measurements)), outcome.Limits, own, rows, cases)
+	measurements = resolve(slices.Concat(s.Measurements, measurements))
+	own = distribute(measurements, outcome.Limits, own, rows, cases)
+	for _, name := range slices.Sorted(maps.Keys(outcome.Limits)) {
+		if !own.Result.Bad() && !base.Result.Bad() && !slices.ContainsFunc(measurements, func(m Measurement) bool { return m.Name == name }) {
+			own = worse(own, results.Error, "limits has an entry for "+name+", which the command did not measure")
+		}
+	}
 	if !own.Result.Bad() {
 		own = measured(own)
 	}
