@@ -116,7 +116,7 @@ func (p *Playback) showFrames(ctx context.Context, staged []string) error {
 	}
 	cues := make([]site.Cue, len(staged))
 	for i, name := range staged {
-		cues[i] = site.Cue{Staged: name, Name: fmt.Sprintf("%08d.jpg", p.FirstFrame+i), Due: p.From.Add(p.Flight.Frames[i].At)}
+		cues[i] = site.Cue{Staged: name, Name: fmt.Sprintf("%08d.jpg", p.FirstFrame+i), Due: p.Due(i)}
 	}
 	conn, err := session.Play.Open(ctx, p.t.peer, cues)
 	if err != nil {

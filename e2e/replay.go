@@ -21,6 +21,7 @@ func (t *T) Replay(f flight.Flight) *Playback {
 	p := t.play(f, 1)
 	p.Wait()
 	p.plot()
+	p.noteOverload()
 	return p
 }
 
@@ -62,17 +63,25 @@ func Allowed(m *Measurement) time.Duration {
 	return time.Duration(seconds * float64(time.Second))
 }
 
-// Frames is the span from when one frame appeared until another did. A frame
-// past the last one stands for the end of the flight.
+// Frames is the span in which one frame had surely appeared and a later one
+// surely had not. A frame past the last one stands for the end of the flight.
 func (p *Playback) Frames(from, to int) stats.Span {
-	at := func(frame int) time.Time {
-		if frame >= len(p.Shown) {
-			return p.To
-		}
-		return p.Shown[max(frame, 0)]
+	span := stats.Span{From: p.To, To: p.To}
+	if from < len(p.Shown) {
+		span.From = p.Shown[max(from, 0)]
 	}
-	return stats.Span{From: at(from), To: at(to)}
+	if to < len(p.Shown) {
+		// Shown is noted after the event, and a SUT can answer in between.
+		span.To = p.Due(max(to, 0))
+		if to > 0 && p.Shown[to-1].After(span.To) {
+			span.To = p.Shown[to-1]
+		}
+	}
+	return span
 }
+
+// Due is when a frame was to appear. None appears sooner.
+func (p *Playback) Due(frame int) time.Time { return p.From.Add(p.Flight.Frames[frame].At) }
 
 // FramesBy is how many frames had appeared by a time.
 func (p *Playback) FramesBy(at time.Time) int {
@@ -93,6 +102,17 @@ func (p *Playback) Error(fix output.Fix) float64 {
 		}
 	}
 	return nearest
+}
+
+// noteOverload tells the reader of a row that its SUT may have been starved too.
+func (p *Playback) noteOverload() {
+	var worst time.Duration
+	for frame, shown := range p.Shown {
+		worst = max(worst, shown.Sub(p.Due(frame)))
+	}
+	if worst > FramePeriod/2 {
+		p.t.Notef("overloaded machine: a frame appeared %v late", worst.Round(time.Millisecond))
+	}
 }
 
 func (p *Playback) plot() {

@@ -42,7 +42,7 @@ func openCamera(config Config) (*camera, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	c.last, c.resumed = string(last), err == nil
+	c.last, _, c.resumed = strings.Cut(string(last), "\n")
 	return c, nil
 }
 
@@ -74,6 +74,7 @@ func (c *camera) watch(ctx context.Context, frames chan<- frame) error {
 			f.missed = first && i < len(entries)-1
 			select {
 			case frames <- f:
+				c.keepPlace()
 			case <-ctx.Done():
 				return nil
 			}
@@ -82,11 +83,20 @@ func (c *camera) watch(ctx context.Context, frames chan<- frame) error {
 	return nil
 }
 
+// keepPlace overwrites the bookmark without truncating it, which on some file
+// systems waits for the disk. A full disk must not stop the flight.
+func (c *camera) keepPlace() {
+	if c.fdrDir == "" || c.has(noFDR) {
+		return
+	}
+	if file, err := os.OpenFile(c.bookmark(), os.O_WRONLY|os.O_CREATE, 0o644); err == nil {
+		fmt.Fprintln(file, c.last)
+		_ = file.Close()
+	}
+}
+
 func (c *camera) read(ctx context.Context, name string) (f frame, ok bool, err error) {
 	c.last = name
-	if c.fdrDir != "" && !c.has(noFDR) {
-		_ = os.WriteFile(c.bookmark(), []byte(name), 0o644) // a full disk must not stop the flight
-	}
 	if c.has(slowFrames) {
 		sleep(ctx, 500*time.Millisecond)
 	}

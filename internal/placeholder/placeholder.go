@@ -91,15 +91,31 @@ func (s *sut) loop(ctx context.Context, frames <-chan frame, readings <-chan geo
 	defer reportTicker.Stop()
 	var crash <-chan time.Time
 
+	// A new estimate goes out at once, and is repeated unchanged until the next.
+	sendNew := func() {
+		if !s.has(slowOutput) {
+			s.send()
+			fixTicker.Reset(period)
+		}
+	}
+
 	for {
-		changed := false
 		select {
 		case <-ctx.Done():
 			return nil
 		case f := <-frames:
-			changed = s.see(f) && !f.missed
+			s.lastFrame = time.Now()
+			isNew := s.navigator.see(f.position, f.located)
+			if isNew && !f.missed {
+				sendNew() // first, since a busy disk holds up the FDR
+			}
+			if isNew {
+				s.keep(f)
+			}
 		case position := <-readings:
-			changed = s.hear(position)
+			if s.hear(position) {
+				sendNew()
+			}
 		case <-fixTicker.C:
 			if !s.lastFrame.IsZero() && time.Since(s.lastFrame) > frameTimeout {
 				s.navigator.hold(period)
@@ -110,23 +126,14 @@ func (s *sut) loop(ctx context.Context, frames <-chan frame, readings <-chan geo
 		case <-crash:
 			return errors.New("exiting half way, as the defect asks")
 		}
-		// A new estimate goes out at once, and is repeated unchanged until the next.
-		if changed && !s.has(slowOutput) {
-			s.send()
-			fixTicker.Reset(period)
-		}
 		if s.has(exitHalfWay) && crash == nil && (s.navigator.known || s.fcAddress == "") {
 			crash = time.After(500 * time.Millisecond)
 		}
 	}
 }
 
-// see takes a frame, and reports whether it gave a new estimate.
-func (s *sut) see(f frame) bool {
-	s.lastFrame = time.Now()
-	if !s.navigator.see(f.position, f.located) {
-		return false
-	}
+// keep records and publishes the estimate that a frame gave.
+func (s *sut) keep(f frame) {
 	e := s.navigator.output()
 	s.recorder.write("outbound_estimate", struct {
 		FrameID int `json:"frame_id"`
@@ -138,7 +145,6 @@ func (s *sut) see(f frame) bool {
 	if f.located {
 		s.spoofed = false
 	}
-	return true
 }
 
 // hear takes a GPS fix from the flight controller, and reports whether it

@@ -38,7 +38,7 @@ var Latency = e2e.Scenario{
 				continue
 			}
 			// The repeats of the estimate before it are not yet its answer.
-			later := fixes.Since(replay.From.Add(replay.Flight.Frames[frame].At))
+			later := fixes.Since(replay.Due(frame))
 			answer := slices.IndexFunc(later, func(f output.Fix) bool {
 				return geo.Distance(f.Point, estimate) <= geo.Distance(f.Point, before)
 			})
