@@ -35,7 +35,7 @@ func TestWhatMayDifferBetweenIdenticalRuns(t *testing.T) {
 		}},
 		"how long the lead-in took": {1: func(s *sketch) {
 			s.files[results.ReplayCSV] = "item,number,lead_in\nframe,0,1\nframe,1,1\ntelemetry,9,1\nframe,9,0\n"
-			s.files[segment] += estimate(0, `"lat":50`) + estimate(1, `"lat":50`)
+			s.files[segment] += estimate(0, `"lat":50`) + strings.Replace(estimate(1, `"lat":50`), ":1,", `:"00000001.jpg",`, 1)
 		}},
 		"a field that the user calls volatile": {1: func(s *sketch) { s.replace(segment, `"n":1`, `"n":1,"mine":{"a":2}`) }},
 		"measured values in a message":         {failed("rate is 0.41 Hz after 1m2.5s: see run-ID/x"), failed("rate is 12 Hz after 59s: see run-ID/x")},

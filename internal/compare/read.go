@@ -68,7 +68,7 @@ func readFDR(dir, _ string, visit func(record) error) error {
 			return err
 		}
 		key := ""
-		if frame := member(&decoder, r.Payload, frameField); frame != "" && frame != "null" && !leadIn[frame] {
+		if frame := member(&decoder, r.Payload, frameField); frame != "" && frame != "null" && !leadIn[frameNumber(frame)] {
 			key = r.Kind + " frame " + frame
 		}
 		if err := visit(record{key, r.JSON}); err != nil {
@@ -95,9 +95,14 @@ func leadInFrames(file string) (map[string]bool, error) {
 		LeadIn bool   `csv:"lead_in"`
 	}) {
 		if line.Item == "frame" && line.LeadIn {
-			frames[line.Number] = true
+			frames[frameNumber(line.Number)] = true
 		}
 	})
+}
+
+// frameNumber is the same for 12, "12" and the file's name, "00000012.jpg".
+func frameNumber(id string) string {
+	return strings.TrimLeft(strings.TrimSuffix(strings.Trim(id, `"`), ".jpg"), "0")
 }
 
 // member returns the text of a field of a sound JSON value, if it has that field.

@@ -95,7 +95,7 @@ func Build(ctx context.Context, dir string, recipe Recipe) error {
 func (r Recipe) descriptors(tiles []flight.Tile) (vectors [][]float32, origin string, err error) {
 	if r.Descriptors != "" {
 		vectors, err = readDescriptors(r.Descriptors, tiles, r.Dimension)
-		return vectors, "supplied-descriptor", err
+		return vectors, suppliedDescriptor, err
 	}
 	for _, tile := range tiles {
 		vectors = append(vectors, synth.Descriptor(r.Seed, tile.TileID, cmp.Or(r.Dimension, 256)))
@@ -133,7 +133,8 @@ func writeTile(dir string, tile flight.Tile, descriptorOrigin string, seed uint6
 	if err != nil {
 		return entry{}, err
 	}
-	tileOrigin, _, _ := strings.Cut(cmp.Or(tile.Provenance, "supplied-tile"), "+"+syntheticDescriptor)
+	// The tile may come from a cache of ours, whose descriptor is not carried over.
+	tileOrigin := strings.NewReplacer("+"+syntheticDescriptor, "", "+"+suppliedDescriptor, "").Replace(cmp.Or(tile.Provenance, suppliedTile))
 	e := entry{
 		tile.Zoom, tile.X, tile.Y, tile.Captured.Format(time.DateOnly), tile.Source, tile.MetresPerPixel,
 		"tiles/" + name(tile.TileID) + ".jpg", fmt.Sprintf("%x", sha256.Sum256(data)), tileOrigin + "+" + descriptorOrigin,

@@ -25,11 +25,13 @@ const MaxTiles = 1_000_000
 
 const maxZoom = 24
 
-// What the manifest says of the parts that we made up.
+// What the manifest says of where a tile and its descriptor came from.
 const (
 	syntheticSource     = "synthetic"
 	syntheticTile       = "synthetic-tile"
 	syntheticDescriptor = "synthetic-descriptor"
+	suppliedTile        = "supplied-tile"
+	suppliedDescriptor  = "supplied-descriptor"
 )
 
 var (
