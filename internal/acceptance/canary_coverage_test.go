@@ -152,7 +152,7 @@ func TestNoRouteOfTheMockEchoesASecret(t *testing.T) {
 					request.Header.Set("Content-Type", map[bool]string{true: "application/json", false: "application/x-www-form-urlencoded"}[body[0] == '{'])
 					answer := httptest.NewRecorder()
 					mock.ServeHTTP(answer, request)
-					dump, err := httputil.DumpResponse(answer.Result(), true) //nolint:bodyclose // a recorder's body holds nothing open
+					dump, err := httputil.DumpResponse(answer.Result(), true)
 					check(t, err)
 					if answer.Header().Get("Content-Type") != "application/json" {
 						t.Fatalf("%s was not reached: %s", route, dump)

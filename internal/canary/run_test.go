@@ -1,6 +1,7 @@
 package canary
 
 import (
+	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -26,7 +27,7 @@ import (
 )
 
 var (
-	passkey    = mavlink.Key(random(32))
+	passkey    = mavlink.Key(sha256.Sum256([]byte("test")))
 	passkeyHex = hex.EncodeToString(passkey[:])
 )
 
@@ -141,7 +142,7 @@ func TestEveryFormOfCanaryIsFreshAndFound(t *testing.T) {
 		s.Give(&launch)
 		s.Delivered(launch.Env)
 		value := launch.Env["IT"]
-		if make := forms[form].make; value == make() && value == make() && value == make() {
+		if again := forms[form].make; value == again() && value == again() && value == again() {
 			t.Errorf("%s is always %s", form, value)
 		}
 		logged, _ := json.Marshal(launch.Env)

@@ -37,6 +37,8 @@ func ReadSecrets(name string) ([]scan.Secret, error) {
 	var secrets []scan.Secret
 	if text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data); scan.IsText(text) {
 		secrets = lines(name, text)
+	} else if mostlyLetters(data) {
+		return nil, exit.Errorf(exit.Usage, "%s looks like text, but is not UTF-8: save it as that", name)
 	} else {
 		secrets = []scan.Secret{{Label: name, Class: credential, Value: data}}
 	}
@@ -52,6 +54,17 @@ func ReadSecrets(name string) ([]scan.Secret, error) {
 		}
 	}
 	return secrets, nil
+}
+
+// mostlyLetters keeps a list of secrets from being searched for as one binary key.
+func mostlyLetters(data []byte) bool {
+	plain := 0
+	for _, c := range data {
+		if ' ' <= c && c <= '~' || c == '\n' || c == '\r' {
+			plain++
+		}
+	}
+	return plain*5 >= len(data)*4
 }
 
 func lines(name string, text []byte) []scan.Secret {

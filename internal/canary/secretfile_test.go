@@ -35,7 +35,7 @@ func TestSecretFiles(t *testing.T) {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "# only a comment\n", "long enough\nxyz", strings.Repeat("xyz", maxSecretFile)} {
+	for _, text := range []string{"", "# only a comment\n", "long enough\nxyz", "P\xe4ssword\nxyz second\n", strings.Repeat("xyz", maxSecretFile)} {
 		_, err := ReadSecrets(filepath.Join(newRun(t, map[string]string{"f": text}), "f"))
 		if exit.Of(err) != exit.Usage || strings.Contains(err.Error(), "xyz") {
 			t.Errorf("%.30q: got %v", text, err)

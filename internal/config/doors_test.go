@@ -70,12 +70,14 @@ func sample(t testing.TB, k *key) (path []string, text string) {
 		t.Fatal(err)
 	}
 	return path, cmp.Or(
+		when(k.tag.Get("max") != k.tag.Get("default"), k.tag.Get("max")),
+		when(k.tag.Get("max") != "", k.tag.Get("min")),
 		map[string]string{
 			"file": self, "dir": filepath.Dir(self), "path": "/some where", "remote": "/opt/some where", "url": "http://satellite:1",
 			"address": "listener:9", "command": "program --word 'two words'", "name": "run-7",
 		}[k.tag.Get("is")],
 		map[string]string{
-			"bool": "true", "int": "7", "number": "2.5", "duration": "0.75min", "date": "2026-05-31", "size": "3GiB", "I/N": "2/3",
+			"bool": "true", "int": "7", "number": "2.5", "duration": "7min", "date": "2026-05-31", "size": "3GiB", "I/N": "2/3",
 		}[kindOf(k.typ).name],
 		"some-text")
 }

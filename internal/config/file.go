@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,7 +44,7 @@ func (l *loader) readFile(name string) {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {
 			if !errors.Is(err, io.EOF) {
-				l.problems.add(at, "", "%v", err)
+				l.problems.add(at, "", "%v%s", err, likelyCause(data))
 			}
 			return
 		}
@@ -56,6 +58,20 @@ func (l *loader) readFile(name string) {
 			l.read(model(), nil, root, at)
 		}
 	}
+}
+
+// likelyCause explains the syntax errors that the eye does not see.
+func likelyCause(data []byte) string {
+	for _, cause := range [][2]string{
+		{`(?m)^ *\t[ \t]*[^\s#]`, "is indented with a tab: use spaces"},
+		{`\x{a0}`, "has a no-break space: type a plain one"},
+		{`(?m)^[^#'"\n]*[:-] +[\[{][^#'"\n]*\$\{`, `has ${...} inside brackets or braces: put it in quotes`},
+	} {
+		if at := regexp.MustCompile(cause[0]).FindIndex(data); at != nil {
+			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(data[:at[0]], []byte("\n")), cause[1])
+		}
+	}
+	return ""
 }
 
 func readSmall(name string) ([]byte, error) {
@@ -80,9 +96,11 @@ func (l *loader) read(k *key, path []string, node *yaml.Node, at origin) {
 		return
 	}
 	switch {
+	case strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!"):
+		l.problems.add(at, name, "YAML reads a leading ! as a tag, and none is known: put the value in quotes")
 	case isNull(node):
-		if k.name == "*" && k.isValue() {
-			l.problems.add(at, name, `has no value: write "" for an empty one`)
+		if k.inMap() && k.isValue() {
+			l.problems.add(at, name, "has no value: give one or leave it out")
 		}
 	case k.isValue():
 		l.settings[name] = &setting{key: k, path: path, node: node, origin: at}

@@ -139,9 +139,10 @@ func (c *Config) validateSUT() {
 		if c.loaded.settings[name].key.tag.Get("keys") != "variable" {
 			continue
 		}
+		overridable := within(owners[variable], "sut.cells") && !within(name, "sut.secrets")
 		if _, reserved := ours[variable]; reserved {
 			c.refuse(name, "tierloop sets this variable itself, from other keys")
-		} else if first := owners[variable]; first != "" && !(strings.Contains(name, ".env.") && within(first, "sut.cells")) {
+		} else if first := owners[variable]; first != "" && !overridable {
 			c.refuse(name, "%s sets the same variable", first)
 		}
 		owners[variable] = name

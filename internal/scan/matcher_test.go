@@ -70,7 +70,7 @@ func encodings(data []byte) []string {
 func TestKeys(t *testing.T) {
 	for _, secret := range []string{keyHex, strings.ToUpper(keyHex), string(key)} {
 		expect(t, secret, true, encodings(key)...)
-		expect(t, secret, true, fmt.Sprint(key), fmt.Sprintf("% X", key), fmt.Sprintf("%#v", key), fmt.Sprintf("%q", key), string(must(json.Marshal(string(key)))), string(must(json.Marshal([32]byte(key)))),
+		expect(t, secret, true, fmt.Sprintf("%d", key), fmt.Sprintf("% X", key), fmt.Sprintf("%#v", key), fmt.Sprintf("%q", key), string(must(json.Marshal(string(key)))), string(must(json.Marshal([32]byte(key)))),
 			`b'\x9f;\xe1\xc0zT\xd2h\x8e\xfb\rA\xa7\xc6\xf3\x9e+\x85\xd0\x1c\x7fJf\xe3\xb9\xd2\x08\x1c\xfa^s\xfe'`)
 		expect(t, secret, false, keyHex[:31], string(key[:15]), "")
 	}

@@ -73,7 +73,10 @@ func (e *expansion) address(text string) bool {
 		for _, spelling := range []string{address.String(), address.StringExpanded(), strings.Join(groups, ":"), text} {
 			e.add("IPv6", spelling, form{anyCase: true, notNext: hexadecimal})
 		}
-		e.add("raw bytes", string(address.AsSlice()), form{})
+		// One that is mostly zeros would make the search stop at every zero in a file.
+		if raw := string(address.AsSlice()); !strings.Contains(raw, string(make([]byte, 8))) {
+			e.add("raw bytes", raw, form{})
+		}
 	}
 	e.encoded("", []byte(address.String()), 0)
 	return true
