@@ -17,6 +17,8 @@ type section struct {
 
 var sections = []section{
 	{"stack", benchStack},
+	{"suite", benchSuite},
+	{"run", benchRun},
 	{"config", benchConfig},
 	{"reports", benchReports},
 	{"tlog", benchTlog},

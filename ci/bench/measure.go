@@ -84,9 +84,19 @@ func (b *B) Alternate(sides ...func() time.Duration) []Times {
 
 // Faster prints a row whose target is to be want times faster than a peer.
 func Faster(work string, ours Times, peerName string, peer Times, want float64) {
-	ratio := float64(peer.Median()) / float64(ours.Median())
-	row(work, ours.String(), peerName+" "+peer.String(), fmt.Sprintf("%.2fx", ratio), fmt.Sprintf("%.3gx", want), met(ratio >= want))
+	compared(work, ours, peerName, peer, fmt.Sprintf("%.3gx", want), met(ratio(ours, peer) >= want))
 }
+
+// Beside prints a row that has a peer and no target.
+func Beside(work string, ours Times, peerName string, peer Times) {
+	compared(work, ours, peerName, peer, "", "")
+}
+
+func compared(work string, ours Times, peerName string, peer Times, target, verdict string) {
+	row(work, ours.String(), peerName+" "+peer.String(), fmt.Sprintf("%.2fx", ratio(ours, peer)), target, verdict)
+}
+
+func ratio(ours, peer Times) float64 { return float64(peer.Median()) / float64(ours.Median()) }
 
 // Within prints a row whose target is a time.
 func Within(work string, ours Times, limit time.Duration) {

@@ -1,3 +1,196 @@
 package main
 
-func benchStack(*B) {}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/process"
+
+	"tierloop/internal/poll"
+	"tierloop/internal/results"
+)
+
+// timed is the program of ./timed, run from outside.
+type timed struct {
+	*B
+	program string
+}
+
+func newTimed(b *B) timed {
+	t := timed{b, filepath.Join(b.Root, "bin", "timed")}
+	b.build("ci/bench", "./timed", t.program)
+	t.run("INSTANT", "--duration", "1ms") // makes the image
+	return t
+}
+
+// timing is a run as its scenarios and its parent process saw it.
+type timing struct {
+	Cost
+	dir         string
+	first, last time.Duration // before the first scenario, and after the last
+	gaps        Times
+	launched    time.Time
+}
+
+func (t timed) command(verb, scenario string, args ...string) *exec.Cmd {
+	args = slices.Concat([]string{verb, "-k", scenario, "--vio-strategy", "okvis2", "--set", "sut.ready.type=fdr"}, args)
+	if !slices.Contains(args, "--fc-adapter") {
+		args = append(args, "--fc-adapter", "inav")
+	}
+	if !slices.Contains(args, "--workers") {
+		args = append(args, "--workers", "1")
+	}
+	cmd := exec.Command(t.program, args...)
+	cmd.Dir = t.Dir
+	return cmd
+}
+
+func (t timed) run(scenario string, args ...string) (r timing) {
+	id := unique()
+	r.dir, r.launched = filepath.Join(t.Dir, "e2e-results", "run-"+id), time.Now()
+	r.Cost = Exec(t.command("run", scenario, append(args, "--run-id", id)...), 0)
+	record, err := results.Read(r.dir)
+	check(err)
+	previous := r.launched
+	for i, row := range record.Rows {
+		began, ended := time.UnixMicro(int64(*row.Measurements[0].Value)), time.UnixMicro(int64(*row.Measurements[1].Value))
+		if i == 0 {
+			r.first = began.Sub(previous)
+		} else {
+			r.gaps = append(r.gaps, began.Sub(previous))
+		}
+		previous = ended
+	}
+	r.last = r.launched.Add(r.Wall).Sub(previous)
+	return r
+}
+
+// benchStack compares the life of a stack with Compose's and with the engine's floor.
+func benchStack(b *B) {
+	ours := newTimed(b)
+	peer, remove := newPeers(b, ours.program)
+	defer remove()
+	peer.tune()
+
+	lives := func(args ...string) func() lifecycle {
+		return func() lifecycle {
+			r := ours.run("INSTANT", append(args, "--repeat", "4")...)
+			return lifecycle{r.first, r.gaps.Median(), r.last}
+		}
+	}
+	sides := []func() lifecycle{
+		lives(), func() lifecycle { return peer.composed(true) },
+		lives("--set", "sut.ready.type=running"), func() lifecycle { return peer.composed(false) },
+		peer.floor,
+	}
+	up, gap, down := make([]Times, len(sides)), make([]Times, len(sides)), make([]Times, len(sides))
+	for range b.Rounds {
+		for i, side := range sides {
+			l := side()
+			up[i], gap[i], down[i] = append(up[i], l.up), append(gap[i], l.gap), append(down[i], l.down)
+		}
+	}
+	name := "Compose, checks every " + peer.interval + ":"
+	Faster("Stack up and ready, from the command to the first scenario", up[0], name, up[1], 2)
+	Faster("Gap between two scenarios, with a fresh SUT and an empty FDR", gap[0], name, gap[1], 5)
+	Faster("Stack down; ours includes evidence, secret scan and reports", down[0], "Compose", down[1], 1)
+	Beside("Stack up, with a SUT that is ready once it runs", up[2], "Compose", up[3])
+	Beside("Gap, with a SUT that is ready once it runs", gap[2], "Compose", gap[3])
+	Beside("Stack up, against the floor", up[0], "Engine API", up[4])
+	Beside("Gap, against the floor", gap[0], "Engine API", gap[4])
+	Beside("Stack down, against the floor", down[0], "Engine API", down[4])
+}
+
+// benchSuite compares a whole suite with the specification's own design.
+func benchSuite(b *B) {
+	ours := newTimed(b)
+	peer, remove := newPeers(b, ours.program)
+	defer remove()
+	peer.tune()
+
+	n := max(b.Size(40), 4)
+	suite := func(workers int) time.Duration {
+		return ours.run("INSTANT", "--repeat", strconv.Itoa(n), "--workers", strconv.Itoa(workers)).Wall
+	}
+	pytest := func(workers int) time.Duration { return peer.pytest(n, workers) }
+	b.Rounds = (b.Rounds + 1) / 2 // a round takes minutes
+	work := time.Duration(n) * time.Second
+	serial := b.Alternate(func() time.Duration { return suite(1) - work }, func() time.Duration { return pytest(1) - work })
+	Faster(fmt.Sprintf("Overhead of %d scenarios of 1 s, one worker", n), serial[0], "pytest", serial[1], 5)
+
+	choices := []int{3, 4, 6, 8}
+	ourBest, peerBest := fastest(choices, suite), fastest(choices, pytest)
+	parallel := b.Alternate(func() time.Duration { return suite(ourBest) }, func() time.Duration { return pytest(peerBest) })
+	Faster(fmt.Sprintf("The same %d in all, with %d workers", n, ourBest), parallel[0], fmt.Sprintf("pytest-xdist, %d workers:", peerBest), parallel[1], 2)
+}
+
+// benchRun times the parts of a run that have a target of their own.
+func benchRun(b *B) {
+	ours := newTimed(b)
+	for _, adapter := range []string{"ardupilot", "inav"} {
+		r := ours.run("FIRMWARE", "--fc-adapter", adapter, "--duration", "4s", "--repeat", strconv.Itoa(b.Rounds+1))
+		Within("Wait for a fresh stand-in "+adapter+" between scenarios of 4 s", r.gaps, 300*time.Millisecond)
+	}
+	ours.kept()
+	ours.idle()
+	ours.bundle(b.Size(4096))
+}
+
+func (t timed) kept() {
+	Exec(t.command("up", "EVERYTHING"), 0)
+	down := exec.Command(t.program, "down")
+	down.Dir = t.Dir
+	defer Exec(down, 0)
+	start := t.Alternate(func() time.Duration { return t.run("EVERYTHING", "--duration", "4s").first })
+	Within("A run on a kept stack, until its scenario starts", start[0], 500*time.Millisecond)
+}
+
+func (t timed) idle() {
+	const window = 15 * time.Second
+	cmd := t.command("run", "EVERYTHING", "--duration", "20s", "--run-id", "idle")
+	check(cmd.Start())
+	defer func() { check(cmd.Wait()) }()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	check(poll.Until(ctx, func(context.Context) error {
+		log, err := os.Stat(filepath.Join(t.Dir, "e2e-results/run-idle/evidence/EVERYTHING/inav-okvis2", results.ScenarioLog))
+		if err == nil && log.Size() == 0 {
+			return errors.New("the scenario has not begun")
+		}
+		return err
+	}))
+	coordinator, err := process.NewProcess(int32(cmd.Process.Pid))
+	check(err)
+	busy, err := coordinator.Percent(window)
+	check(err)
+	memory, err := coordinator.MemoryInfo()
+	check(err)
+	Under("Coordinator during a scenario, processor", busy, 2, "% of a core")
+	Under("Coordinator during a scenario, memory", float64(memory.RSS)/(1<<20), 60, "MB")
+}
+
+// bundle takes what the end of a run costs more with a large FDR than with a small one.
+func (t timed) bundle(megabytes int) {
+	var peak float64
+	var latest timing
+	times := t.Alternate(func() time.Duration {
+		empty := t.run("RECORDER").last
+		latest = t.run("RECORDER", "--seed", strconv.Itoa(megabytes))
+		peak = max(peak, latest.PeakMB)
+		return latest.last - empty
+	}, func() time.Duration {
+		defer func() { check(os.RemoveAll(latest.dir)) }()
+		cmd := exec.Command("sh", "-c", "cp -r evidence/RECORDER/*/fdr copy && find copy -type f -exec sha256sum {} +")
+		cmd.Dir = latest.dir
+		return Exec(cmd, 0).Wall
+	})
+	Faster(fmt.Sprintf("Bundling, hashing and scanning a %d MB FDR", megabytes), times[0], "cp and sha256sum", times[1], 1/1.3)
+	Under("Bundling it, memory", peak, 100, "MB")
+}

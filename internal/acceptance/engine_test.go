@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -102,17 +103,11 @@ exceptions:
 
 func TestASUTThatIsSilentOrExitsHalfWayFails(t *testing.T) {
 	t.Parallel()
-	f := prepare(t, testenv.Binary(t), "run", "-k", "FT-P-09", "--fc-adapter", "inav", "--workers", "1").write("tierloop.yaml", `
-limits:
-  FT-P-09-iNav: {first_fix: {max: 5}}
-sut:
-  cells:
-    okvis2: {env: {PLACEHOLDER_DEFECTS: silent}}
-    klt_ransac: {env: {PLACEHOLDER_DEFECTS: exit-half-way}}
-`).finish().wantExit(1)
-	rows := f.wantRows("FT-P-09-iNav", "FAIL")
-	wantText(t, "the silent SUT's row", rows[0].Message, "first_fix")
-	wantText(t, "the exiting SUT's row", rows[1].Message, "the SUT exited unasked with status")
+	with := func(args ...string) *finished {
+		return run(t, slices.Concat(oneCell, []string{"-k", "FT-P-09"}, args)...).wantExit(1)
+	}
+	with(defect("silent", "limits.FT-P-09-iNav.first_fix.max=1")...).wantRows("FT-P-09-iNav", "FAIL", "first_fix")
+	with(defect("exit-half-way")...).wantRows("FT-P-09-iNav", "FAIL", "the SUT exited unasked with status")
 }
 
 func TestASUTThatIsNeverReadyFails(t *testing.T) {

@@ -49,6 +49,9 @@ func (l *lane) work(ctx context.Context, q *queue) error {
 				q.giveBack(item)
 				return errors.Join(context.Cause(l.life), errors.New("under plain Compose the stack cannot be replaced: use tierloop run"))
 			}
+			if cause := context.Cause(l.life); cause != nil {
+				l.console.Notice("replacing the stack: %s", l.canaries.Redact(cause.Error()))
+			}
 			l.close(ctx)
 		}
 		if l.stack == nil {

@@ -8,6 +8,8 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -46,11 +48,11 @@ func (c *children) handle(mux *wire.Mux) {
 func (c *children) run(ctx context.Context, id string, rw io.ReadWriter) error {
 	c.running.Lock()
 	defer c.running.Unlock()
+	defer removeNewTemporaries()()
 	scratch, err := os.MkdirTemp("", "scenario-")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
 	listener, err := net.Listen("unix", scratch+"/.session")
 	if err != nil {
 		return err
@@ -88,6 +90,21 @@ func (c *children) run(ctx context.Context, id string, rw io.ReadWriter) error {
 		err = nil
 	}
 	return errors.Join(err, killOrphans())
+}
+
+// removeNewTemporaries returns a function that removes what has been added to
+// the temporary folder since: scenarios write there without asking TMPDIR.
+func removeNewTemporaries() func() {
+	everything := filepath.Join(os.TempDir(), "*")
+	before, _ := filepath.Glob(everything) // only a bad pattern fails
+	return func() {
+		after, _ := filepath.Glob(everything)
+		for _, path := range after {
+			if !slices.Contains(before, path) {
+				_ = os.RemoveAll(path)
+			}
+		}
+	}
 }
 
 // sweep waits for the child of a coordinator that has left to be killed.

@@ -1,0 +1,56 @@
+// Command timed is tierloop with scenarios that do nothing but note the time,
+// so that all the rest is the harness's cost.
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"tierloop/e2e"
+	"tierloop/e2e/runner"
+)
+
+func main() {
+	// The peers that are ready at once.
+	const instant = e2e.SUT | e2e.GroundStation | e2e.Satellite
+	sleep := func(t *e2e.T) { t.Sleep(t.Length()) }
+	runner.Main(
+		timed("INSTANT", instant, sleep),
+		timed("FIRMWARE", e2e.FlightController, sleep),
+		timed("EVERYTHING", instant|e2e.FlightController, sleep),
+		timed("RECORDER", e2e.SUT, fillFDR),
+	)
+}
+
+func timed(id string, needs e2e.Need, work func(*e2e.T)) e2e.Scenario {
+	return e2e.Scenario{
+		ID: id, Name: "notes the time", Needs: needs, Length: e2e.Length{Quick: time.Second, Full: time.Second}, Budget: 10 * time.Minute,
+		Run: func(t *e2e.T) {
+			began := time.Now()
+			t.Logf("under way")
+			work(t)
+			ended := time.Now()
+			t.Measure("began", float64(began.UnixMicro()), "µs", e2e.AtLeast(0))
+			t.Measure("ended", float64(ended.UnixMicro()), "µs", e2e.AtLeast(0))
+		},
+	}
+}
+
+// fillFDR writes as many megabytes as the run's seed says, in the SUT's place.
+func fillFDR(t *e2e.T) {
+	for left, segment := int(t.Env().Seed)<<20, 0; left > 0; segment++ {
+		f, err := os.Create("/site/fdr/bulk-" + strconv.Itoa(segment) + ".jsonl")
+		t.Must(err)
+		w := bufio.NewWriterSize(f, 1<<20)
+		for stop := max(left-256<<20, 0); left > stop; {
+			n, err := fmt.Fprintf(w, `{"schema_version":1,"ts":"2027-01-02T09:30:00Z","producer_id":"c5","kind":"outbound_estimate","payload":{"frame_id":%d,"lat":50.%d,"lon":36.%d}}`+"\n", left, t.Rand().Uint32(), t.Rand().Uint32())
+			t.Must(err)
+			left -= n
+		}
+		t.Must(w.Flush())
+		t.Must(f.Close())
+	}
+}
