@@ -44,6 +44,7 @@ type Playback struct {
 
 	t      *T
 	told   []time.Time // when each row was released
+	leadIn int         // 1 for a lead-in, whose length differs from run to run
 	begun  chan struct{}
 	cancel context.CancelFunc
 	result func() error
@@ -157,13 +158,13 @@ func (p *Playback) log() {
 	defer feed.mu.Unlock()
 	if !feed.logged {
 		feed.logged = true
-		csv.WriteString("item,number,flight_time_s,due_utc,sent_utc,late_ms\n")
+		csv.WriteString("item,number,flight_time_s,due_utc,sent_utc,late_ms,lead_in\n")
 	}
 	line := func(item string, number int, at time.Duration, sent time.Time) {
 		const layout = "2006-01-02T15:04:05.000000Z"
 		due := p.From.Add(at)
-		fmt.Fprintf(&csv, "%s,%d,%.3f,%s,%s,%.3f\n",
-			item, number, at.Seconds(), due.UTC().Format(layout), sent.UTC().Format(layout), 1000*sent.Sub(due).Seconds())
+		fmt.Fprintf(&csv, "%s,%d,%.3f,%s,%s,%.3f,%d\n",
+			item, number, at.Seconds(), due.UTC().Format(layout), sent.UTC().Format(layout), 1000*sent.Sub(due).Seconds(), p.leadIn)
 	}
 	for i, sent := range p.Shown {
 		line("frame", p.FirstFrame+i, p.Flight.Frames[i].At, sent)

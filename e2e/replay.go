@@ -44,6 +44,7 @@ func (t *T) Prime(f flight.Flight) output.Fix {
 func (t *T) LeadIn(f flight.Flight, since time.Time, allowed time.Duration) (output.Fix, float64) {
 	hover := Hover(f.ColdBoot(), f.Frames[0], max(allowed, FramePeriod))
 	p := t.play(hover, len(hover.Rows))
+	p.leadIn = 1
 	fix, ok := t.Link().AwaitFix(since, allowed, nil)
 	<-p.begun // so that every run shows the first frame, however quick the SUT is
 	p.Stop()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -39,7 +40,7 @@ func lateness(path string) map[string]Times {
 	check(err)
 	late := map[string]Times{}
 	for _, row := range rows[1:] {
-		d, err := time.ParseDuration(row[len(row)-1] + "ms")
+		d, err := time.ParseDuration(row[slices.Index(rows[0], "late_ms")] + "ms")
 		check(err)
 		late[row[0]] = append(late[row[0]], d)
 	}

@@ -199,8 +199,11 @@ func TestReplayRecordsWhenEachItemWasDueAndSent(t *testing.T) {
 	f := runCell(t, "inav", "NFT-LIM-02", "sut.env.PLACEHOLDER_FDR_CAP=3KiB").wantExit(0)
 	const dir = "evidence/NFT-LIM-02/inav-okvis2/"
 	log := f.file(dir + results.ReplayCSV)
-	const times = `(,\d{4}-\d\d-\d\dT[\d:]+\.\d{6}Z){2},\d+\.\d{3}$`
-	for _, line := range []string{`\Aitem,number,flight_time_s,due_utc,sent_utc,late_ms$`, `^frame,143,2\.667` + times, `^telemetry,29,2\.900` + times} {
+	const times = `(,\d{4}-\d\d-\d\dT[\d:]+\.\d{6}Z){2},\d+\.\d{3}`
+	for _, line := range []string{
+		`\Aitem,number,flight_time_s,due_utc,sent_utc,late_ms,lead_in$`,
+		`^frame,0,0\.000` + times + ",1$", `^frame,143,2\.667` + times + ",0$", `^telemetry,29,2\.900` + times + ",0$",
+	} {
 		if !regexp.MustCompile("(?m)" + line).MatchString(log) {
 			t.Errorf("replay.csv has no line %s:\n%s", line, log)
 		}
