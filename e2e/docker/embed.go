@@ -7,6 +7,7 @@ import "embed"
 // The names in Files.
 const (
 	ComposeFile = "docker-compose.test.yml"
+	Tier2File   = "docker-compose.tier2-bridge.yml" // laid over ComposeFile
 	PasskeyFile = "secrets/mavlink_passkey"
 )
 

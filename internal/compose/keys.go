@@ -113,7 +113,9 @@ func (p *Project) checkKeys() (found problems) {
 }
 
 // checkHarness refuses changes that would keep the harness from doing its work.
-func (p *Project) checkHarness() (found problems) {
+func (p *Project) checkHarness(tier2 bool) (found problems) {
+	_, hasSUT := p.model.Services[SUT]
+	found.add(!hasSUT && !tier2, "services.%s must stay enabled", SUT)
 	for _, name := range append([]string{Runner}, Peers...) {
 		s, ok := p.model.Services[name]
 		found.add(!ok || !joins(s, Network), "services.%s must stay enabled and on %s", name, Network)

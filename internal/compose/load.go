@@ -38,9 +38,15 @@ type Source struct {
 
 // Load reads and checks a stack. Its errors are usage errors.
 func Load(ctx context.Context, source Source) (*Project, error) {
-	builtIn, err := docker.Files.ReadFile(docker.ComposeFile)
-	if err != nil {
-		return nil, err
+	builtIn := []types.ConfigFile{{Filename: docker.ComposeFile}}
+	if source.Tier2 {
+		builtIn = append(builtIn, types.ConfigFile{Filename: docker.Tier2File})
+	}
+	for i, file := range builtIn {
+		var err error
+		if builtIn[i].Content, err = docker.Files.ReadFile(file.Filename); err != nil {
+			return nil, err
+		}
 	}
 	passkey, err := docker.Files.ReadFile(docker.PasskeyFile)
 	if err != nil {
@@ -48,7 +54,9 @@ func Load(ctx context.Context, source Source) (*Project, error) {
 	}
 	source.Env = maps.Collect(maps.All(source.Env))
 	source.Env["HARNESS_PULL_POLICY"] = types.PullPolicyMissing // for a user's image in a service of ours
-	model, err := read(ctx, source, []types.ConfigFile{{Filename: docker.ComposeFile, Content: builtIn}}, func(o *loader.Options) {
+	model, err := read(ctx, source, builtIn, func(o *loader.Options) {
+		// On Tier-2 a user's file may describe a SUT that has no image left. Layout checks what matters.
+		o.SkipConsistencyCheck = source.Tier2
 		o.SkipValidation = len(source.Files) == 0 // compiling the schema takes longer than the rest
 	})
 	if err != nil {
@@ -58,7 +66,7 @@ func Load(ctx context.Context, source Source) (*Project, error) {
 	p.takeOver(source.Tier2)
 	p.model = p.model.WithoutUnnecessaryResources()
 
-	if problems := slices.Concat(p.checkKeys(), p.checkFiles(), p.checkHarness(), p.checkIsolation()); len(problems) > 0 {
+	if problems := slices.Concat(p.checkKeys(), p.checkFiles(), p.checkHarness(source.Tier2), p.checkIsolation()); len(problems) > 0 {
 		return nil, exit.Errorf(exit.Usage, "cannot run the stack of %s:\n  %s", strings.Join(source.Files, ", "), strings.Join(problems, "\n  "))
 	}
 	p.override()
@@ -119,7 +127,7 @@ func (p *Project) takeOver(tier2 bool) {
 		})
 		maps.DeleteFunc(s.DependsOn, func(name string, _ types.ServiceDependency) bool { return name == SUT || IsHarness(name) })
 	})
-	if tier2 {
+	if tier2 { // a user's file may have named it again
 		delete(p.model.Services, SUT)
 	}
 }

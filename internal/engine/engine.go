@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -29,6 +28,7 @@ const (
 type Engine struct {
 	api   *client.Client
 	host  string
+	local bool
 	pulse *pulse
 	// cliEnv leads the docker command to this engine, where it would not find it.
 	cliEnv []string
@@ -68,7 +68,8 @@ func connect(ctx context.Context, at endpoint, stall time.Duration) (*Engine, er
 		return nil, errors.Join(err, api.Close())
 	}
 	api.NegotiateAPIVersionPing(pong)
-	e := &Engine{api: api, host: at.host}
+	socket, unix := strings.CutPrefix(at.host, "unix://")
+	e := &Engine{api: api, host: at.host, local: unix && !borrowed(socket)}
 	if at.origin == originRootless {
 		e.cliEnv = []string{"DOCKER_HOST=" + at.host}
 	}
@@ -93,10 +94,7 @@ func (e *Engine) APIVersion() string { return e.api.ClientVersion() }
 
 // SharesFiles reports whether our files can be bind-mounted. They cannot when
 // the engine is remote, or when we are in a container that borrows its socket.
-func (e *Engine) SharesFiles() bool {
-	_, err := os.Stat("/.dockerenv")
-	return strings.HasPrefix(e.host, "unix://") && err != nil
-}
+func (e *Engine) SharesFiles() bool { return e.local }
 
 // Version returns the engine's release, such as "28.2.2".
 func (e *Engine) Version(ctx context.Context) (string, error) {

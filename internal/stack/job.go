@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -32,6 +33,7 @@ type Job struct {
 	Command []string // replaces the image's entry point
 	Env     map[string]string
 	Dir     string    // copied to JobDir, its working folder; may be empty
+	Omit    []string  // absolute paths in Dir that are not copied; nor is .git
 	Results string    // gets what it leaves in JobOut, as the folder "out"
 	Output  io.Writer // its standard output and error
 }
@@ -49,7 +51,7 @@ func (s *Stack) RunOnce(ctx context.Context, job Job) (status int, err error) {
 		defer func() { err = errors.Join(err, s.eng.Remove(cleanup, id)) }()
 	}
 	if err == nil {
-		err = s.eng.CopyIn(ctx, id, "/", func(w io.Writer) error { return packJob(w, job.Dir) })
+		err = s.eng.CopyIn(ctx, id, "/", func(w io.Writer) error { return packJob(w, job.Dir, job.Omit) })
 	}
 	var p *process
 	if err == nil {
@@ -100,7 +102,7 @@ func (s *Stack) jobService(ctx context.Context, job Job) (compose.Service, error
 }
 
 // packJob opens everything to all, since the image decides who the user is.
-func packJob(w io.Writer, dir string) error {
+func packJob(w io.Writer, dir string, omit []string) error {
 	archive := tar.NewWriter(w)
 	for _, name := range []string{JobDir, JobOut} {
 		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name[1:], Mode: 0o777}); err != nil {
@@ -112,6 +114,12 @@ func packJob(w io.Writer, dir string) error {
 	}
 	files := os.DirFS(dir)
 	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if name != "." && (path.Base(name) == ".git" || slices.Contains(omit, filepath.Join(dir, name))) {
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		}
 		if err != nil {
 			return err
 		}

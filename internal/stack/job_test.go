@@ -22,16 +22,18 @@ func TestRunOnce(t *testing.T) {
 
 	check(t, os.Chmod(r.write("job/sub/run.sh", `#!/bin/busybox sh
 		until wget -qO- http://gps-denied-onboard:8000/log; do sleep 0.05; done; echo "$WORD $(cat /site/fdr/log)" > /out/result
-		touch /site/fdr/forged; head -c 11 /run/secrets/mavlink_passkey; exit 4`), 0o700))
+		echo files: $(ls -A); touch /site/fdr/forged; head -c 11 /run/secrets/mavlink_passkey; exit 4`), 0o700))
+	r.write("job/.git/HEAD", "")
+	r.write("job/results/old", "")
 	var output bytes.Buffer
 	job := Job{
 		Image: shellImage, Command: []string{"sub/run.sh"}, Env: map[string]string{"WORD": "saw"},
-		Dir: filepath.Join(r.dir, "job"), Results: r.dir, Output: &output,
+		Dir: filepath.Join(r.dir, "job"), Omit: []string{filepath.Join(r.dir, "job/results")}, Results: r.dir, Output: &output,
 	}
 	if status := must(s.RunOnce(ctx, job))(t); status != 4 {
 		t.Errorf("status %d, want 4", status)
 	}
-	wantText(t, output.String(), "recorded", "Read-only file system", "TEST ONLY")
+	wantText(t, output.String(), "recorded", "files: sub\n", "Read-only file system", "TEST ONLY")
 	wantText(t, r.read("out/result"), "saw recorded")
 
 	// Out of time, it is killed, and what it had written is kept.

@@ -29,7 +29,8 @@ func Up(ctx context.Context, eng *engine.Engine, project *compose.Project, optio
 	return s, nil
 }
 
-func (s *Stack) up(ctx context.Context) (err error) {
+// lay makes all that the containers need.
+func (s *Stack) lay(ctx context.Context) (err error) {
 	if s.layout, err = s.project.Layout(s.id, s.options.Services); err != nil {
 		return err
 	}
@@ -37,11 +38,14 @@ func (s *Stack) up(ctx context.Context) (err error) {
 		return err
 	}
 	s.marks[labelKeeper] = s.layout.Services[compose.Runner].Name
-	if err := s.createResources(ctx); err != nil {
+	s.sut = newSUT(s)
+	return s.createResources(ctx)
+}
+
+func (s *Stack) up(ctx context.Context) error {
+	if err := s.lay(ctx); err != nil {
 		return err
 	}
-	s.sut = newSUT(s)
-
 	started := map[string]chan struct{}{}
 	for name := range s.layout.Services {
 		started[name] = make(chan struct{})

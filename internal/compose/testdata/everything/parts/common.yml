@@ -1,0 +1,4 @@
+services:
+  common:
+    image: ${SHELL_IMAGE}
+    env_file: settings.env

@@ -1,0 +1,4 @@
+services:
+  included:
+    image: ${SHELL_IMAGE}
+    volumes: ["../bound:/relative"]
