@@ -22,7 +22,7 @@ func TestPlainCompose(t *testing.T) {
 		t.Skip("it builds an image with the Go toolchain in it: make test-full")
 	}
 	testenv.Docker(t)
-	const settings = "run: {pattern: 'SMOKE-01 or FT-P-09 or NFT-SEC-02 or NFT-RES or NFT-PERF-01 or SAT'}\n"
+	const settings = "run: {pattern: 'SMOKE or FT-P-09 or NFT-SEC-02 or NFT-RES or NFT-PERF-01'}\n"
 	base, project := goImage(t), "ac1-"+strings.ToLower(rand.Text()[:10])
 
 	compose := func(args ...string) *invocation {
