@@ -50,7 +50,11 @@ func (t *T) Labels() output.Labels {
 	if labels := output.LabelsIn(t.Link().Records()); len(labels) > 0 {
 		return labels
 	}
-	return output.LabelsIn(gcs.Records())
+	labels := output.LabelsIn(gcs.Records())
+	if len(labels) == 0 {
+		t.Notef("the SUT has named no source label, such as %s, in a STATUSTEXT", output.Anchored)
+	}
+	return labels
 }
 
 // Tap is the link between the SUT and the flight controller.

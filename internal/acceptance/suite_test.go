@@ -130,7 +130,7 @@ func TestDefectTableIsCompleteAndDocumented(t *testing.T) {
 	check(t, err)
 	_, section, _ := strings.Cut(string(page), "\n## What each scenario catches\n")
 	section, _, _ = strings.Cut(section, "\n#")
-	documented := regexp.MustCompile("(?m)^\\| [A-Z]+-.*$").FindAllString(section, -1)
+	documented := regexp.MustCompile(`(?m)^\| [A-Z]+-.*$`).FindAllString(section, -1)
 
 	var tested []string
 	for _, c := range defectTable {
