@@ -84,9 +84,9 @@ func (c junitCase) result() (results.Result, string) {
 	case len(c.Errors) > 0 || status == "error":
 		return results.Error, describe(c.Errors)
 	case len(c.Skips) > 0 && strings.Contains(c.Skips[0].Type, "xfail"):
-		return results.XFail, describe(c.Skips)
+		return results.XFail, c.Skips[0].Message
 	case len(c.Skips) > 0:
-		return results.Skip, cmp.Or(c.Skips[0].Message, describe(c.Skips))
+		return results.Skip, cmp.Or(c.Skips[0].Message, strings.TrimSpace(c.Skips[0].Text))
 	case status == "notrun" || status == "disabled" || status == "skipped":
 		return results.Skip, status
 	}

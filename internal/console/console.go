@@ -127,10 +127,14 @@ func (c *Console) Ended(rows ...results.Row) {
 	c.change(func() string {
 		c.running = slices.DeleteFunc(c.running, func(s started) bool { return s.line.Index == rows[0].Index })
 		c.ended++
+		width := c.labelWidth
+		for _, row := range rows {
+			width = max(width, min(len(row.Label()), 80)) // a command's cases have longer labels
+		}
 		var out strings.Builder
 		for _, row := range rows {
 			counter := fmt.Sprintf("[%*d/%d]", len(fmt.Sprint(c.total)), c.ended, c.total)
-			fmt.Fprintf(&out, "%s %s %-*s %7s", c.paint.dim(counter), c.paint.result(row.Result), c.labelWidth, text.Line(row.Label()), text.Duration(results.Milliseconds(row.ExecutionMS)))
+			fmt.Fprintf(&out, "%s %s %-*s %7s", c.paint.dim(counter), c.paint.result(row.Result), width, text.Line(row.Label()), text.Duration(results.Milliseconds(row.ExecutionMS)))
 			if row.Result.Bad() {
 				c.failed++
 				reason, _, _ := strings.Cut(row.Message, "\n")

@@ -92,8 +92,8 @@ func (c *Console) problems(out *strings.Builder, record *results.Record, dir str
 			lines = append(lines[:maxMessageLines], fmt.Sprintf("(%d more lines in the report)", more))
 		}
 		out.WriteString(indent(strings.Join(lines, "\n"), "      ", "      "))
-		for _, row := range alike[:min(len(alike), maxLabels)] {
-			if len(row.Evidence) > 0 {
+		for i, row := range alike[:min(len(alike), maxLabels)] {
+			if len(row.Evidence) > 0 && (i == 0 || alike[i-1].Index != row.Index) {
 				fmt.Fprintf(out, "      evidence: %s\n", text.Line(filepath.Join(dir, row.Dir())))
 			}
 		}

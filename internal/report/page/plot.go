@@ -72,16 +72,15 @@ func (s span) grown(share float64) span {
 	return span{s.low - margin, s.high + margin, true}
 }
 
-// newAxis puts ticks at 1, 2 or 5 times a power of ten.
-func newAxis(s span, from, to float64) axis {
+// newAxis puts ticks at 1, 2 or 5 times a power of ten, at least gap apart.
+func newAxis(s span, from, to, gap float64) axis {
 	a := axis{Low: s.low, High: s.high, from: from, to: to}
-	rough := (s.high - s.low) / (math.Abs(to-from) / 60)
-	step := math.Pow(10, math.Floor(math.Log10(rough)))
-	switch ratio := rough / step; {
-	case ratio >= 5:
-		step *= 5
-	case ratio >= 2:
-		step *= 2
+	least := (s.high - s.low) / math.Abs(to-from) * gap
+	step := math.Pow(10, math.Ceil(math.Log10(least)))
+	if step/5 >= least {
+		step /= 5
+	} else if step/2 >= least {
+		step /= 2
 	}
 	for n := math.Ceil(s.low / step); n*step <= s.high; n++ {
 		a.Ticks = append(a.Ticks, tick{a.place(results.Number(n * step)), label(n*step, step)})
@@ -132,7 +131,7 @@ func newPlot(p results.Plot) plot {
 	} else {
 		xs, ys = xs.grown(0.01), ys.grown(0.08)
 	}
-	shown.X, shown.Y = newAxis(xs, left, right), newAxis(ys, bottom, top)
+	shown.X, shown.Y = newAxis(xs, left, right, 42), newAxis(ys, bottom, top, 22)
 	for _, limit := range limits {
 		shown.Limits = append(shown.Limits, tick{shown.Y.place(limit), limit.String()})
 	}

@@ -60,6 +60,9 @@ func newRow(r *results.Row, number int, withPlots bool) row {
 
 	for _, m := range r.Measurements {
 		limit := m.Limit.String()
+		if limit != "" && m.Unit != "" {
+			limit += " " + text.Line(m.Unit)
+		}
 		if note := m.LimitNote(); note != "" {
 			limit += " (" + note + ")"
 		}
