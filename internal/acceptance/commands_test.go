@@ -24,7 +24,7 @@ scenarios:
     command: [/tierloop, --version]
   - id: CMD-FAILS
     image: *image
-    command: echo no fix; exit 4
+    command: test -e commands.yaml && test ! -e e2e-results && echo no fix && exit 4
   - id: CMD-MISSING
     command: [/no/such/program]
   - id: CMD-CASES

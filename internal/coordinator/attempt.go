@@ -86,6 +86,7 @@ func (a *attempt) run(outer context.Context, next *plan.Item) []results.Row {
 		scenario.run(ctx)
 		row.ExecutionMS = time.Since(row.StartedAt).Milliseconds()
 		stopWatching()
+		a.plotSamples(row.StartedAt)
 	} else if ctx.Err() == nil {
 		a.harnessFailed(err)
 	}

@@ -37,6 +37,7 @@ func (c *commandRun) run(outer context.Context) {
 	c.result.ExitCode, err = c.stack.RunOnce(ctx, stack.Job{
 		Image: cmp.Or(manifest.Image, c.images[compose.Runner]), Command: manifest.Command,
 		Env: c.variables(), Dir: manifest.Dir, Results: c.dir, Output: log,
+		Omit: []string{c.cfg.Run.ResultsDir, c.cfg.Run.CacheDir, c.cfg.Data.Dir, c.cfg.TileCache.Dir},
 	})
 	switch {
 	case outer.Err() != nil:
