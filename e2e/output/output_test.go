@@ -98,3 +98,13 @@ func TestLabels(t *testing.T) {
 		}
 	}
 }
+
+func TestAllAndNoneAreExact(t *testing.T) {
+	labels := Labels{{at(0), Anchored}, {at(1), Anchored}}
+	for d := 2 * time.Second; d < 3*time.Second; d += 999_983 {
+		in := stats.Span{From: at(0), To: at(0).Add(d)}
+		if all, none := labels.Percent(Anchored, in), labels.Percent(DeadReckoned, in); all != 100 || none != 0 {
+			t.Fatalf("over %v: %v %% and %v %%", d, all, none)
+		}
+	}
+}

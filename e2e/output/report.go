@@ -134,16 +134,16 @@ func (l Labels) Percent(label Label, in stats.Span) float64 {
 	if in.Duration() <= 0 {
 		return math.NaN()
 	}
-	var other time.Duration
+	var held time.Duration
 	since, current := in.From, l.At(in.From)
 	for _, change := range append(slices.Clip(l), Labelled{At: in.To}) {
 		if !in.Contains(change.At) && change.Label != "" {
 			continue
 		}
-		if current != label {
-			other += change.At.Sub(since)
+		if current == label {
+			held += change.At.Sub(since)
 		}
 		since, current = change.At, change.Label
 	}
-	return 100 - 100*other.Seconds()/in.Duration().Seconds()
+	return 100 * (float64(held) / float64(in.Duration())) // in this order, all and none are exact
 }

@@ -53,7 +53,7 @@ var Latency = e2e.Scenario{
 		p95.Set(stats.Percentile(stats.Of(latencies, func(r e2e.Reading) float64 { return r.Value }), 95))
 		t.Plot("latency", "ms", p95.Limit(), latencies)
 		t.Measure("frames", float64(end-first), "", e2e.AtLeast(20))
-		t.Measure("frames_dropped", 100-100*float64(len(latencies))/float64(end-first), "%", e2e.AtMost(10))
+		t.Measure("frames_dropped", 100*float64(end-first-len(latencies))/float64(end-first), "%", e2e.AtMost(10))
 	},
 }
 
