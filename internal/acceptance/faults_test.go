@@ -3,17 +3,15 @@ package acceptance
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
 	"tierloop/internal/testenv"
-	"tierloop/internal/wire"
+	"tierloop/internal/testenv/relay"
 )
 
 // fault is one thing that goes wrong during a run.
@@ -43,8 +41,8 @@ var faults = []fault{
 	{name: "killed worker", arm: killing("e2e-runner"), exit: 3, cause: "e2e-runner", spoils: true},
 	{name: "killed simulator", arm: killing("inav-sitl"), exit: 3, cause: "inav-sitl exited with status 137", spoils: true},
 	{name: "killed mock", arm: killing("mock-suite-sat-service"), exit: 3, cause: "mock-suite-sat-service exited with status 137", spoils: true},
-	{name: "engine drops", arm: relaying((*relay).drop), exit: 3, cause: "engine", spoils: true, reaped: true},
-	{name: "engine stalls", arm: relaying((*relay).stall), exit: 3, cause: "has not answered", spoils: true, reaped: true, slow: true},
+	{name: "engine drops", arm: droppingTheEngine, exit: 3, cause: "engine", spoils: true, reaped: true},
+	{name: "engine stalls", arm: stallingTheEngine, exit: 3, cause: "has not answered", spoils: true, reaped: true, slow: true},
 	{name: "full disk", arm: fillingTheDisk, exit: 3, cause: "no space left"},
 	{name: "closed output", arm: closingTheOutput, cause: "PASS"},
 	{name: "SUT floods its log", args: defect("flood-log", "stack.log_limit=256KiB"), cause: "log cut at its limit"},
@@ -116,91 +114,17 @@ func fillingTheDisk(i *invocation) (func(), func()) {
 	return func() { _ = os.WriteFile(filler, make([]byte, 4<<20), 0o644) }, func() { check(i.t, os.Remove(filler)) }
 }
 
-// relay stands between a run and the real engine.
-type relay struct {
-	flowing sync.RWMutex
-	stalled bool
-
-	mu      sync.Mutex
-	dropped bool
-	conns   []net.Conn
+func relayed(i *invocation) *relay.Relay {
+	r := relay.New(i.t)
+	i.Env = append(i.Env, "DOCKER_HOST="+r.Host)
+	return r
 }
 
-func relaying(inject func(*relay)) func(*invocation) (func(), func()) {
-	return func(i *invocation) (func(), func()) {
-		socket := filepath.Join(os.TempDir(), i.ID+".sock") // a test's own folder is too long a path
-		listener, err := net.Listen("unix", socket)
-		check(i.t, err)
-		i.t.Cleanup(func() { _ = listener.Close() })
-		i.Env = append(i.Env, "DOCKER_HOST=unix://"+socket)
-		r := &relay{}
-		go r.serve(listener, engineSocket(i.t))
-		return func() { inject(r) }, r.mend
-	}
-}
+func droppingTheEngine(i *invocation) (func(), func()) { return relayed(i).Drop, nil }
 
-func (r *relay) serve(listener net.Listener, engine string) {
-	for {
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		server, err := net.Dial("unix", engine)
-		r.mu.Lock()
-		if r.conns = append(r.conns, client); err != nil || r.dropped {
-			_ = client.Close()
-		}
-		r.mu.Unlock()
-		if err == nil {
-			go func() {
-				_ = wire.Splice(server, gated{client, &r.flowing})
-				_ = client.Close()
-			}()
-		}
-	}
-}
-
-// gated holds data back, in both directions, while its lock is taken.
-type gated struct {
-	net.Conn
-	flowing *sync.RWMutex
-}
-
-func (g gated) wait() {
-	g.flowing.RLock()
-	defer g.flowing.RUnlock()
-}
-
-func (g gated) Read(p []byte) (int, error) {
-	defer g.wait()
-	return g.Conn.Read(p)
-}
-
-func (g gated) Write(p []byte) (int, error) {
-	g.wait()
-	return g.Conn.Write(p)
-}
-
-func (r *relay) stall() {
-	r.flowing.Lock()
-	r.stalled = true
-}
-
-func (r *relay) drop() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.dropped = true
-	for _, conn := range r.conns {
-		_ = conn.Close()
-	}
-}
-
-func (r *relay) mend() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.dropped = false; r.stalled {
-		r.flowing.Unlock()
-	}
+func stallingTheEngine(i *invocation) (func(), func()) {
+	r := relayed(i)
+	return func() { r.Stall(true) }, func() { r.Stall(false) }
 }
 
 func TestEightRunsAtOnce(t *testing.T) {

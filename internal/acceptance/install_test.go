@@ -7,11 +7,11 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
 	"tierloop/internal/testenv"
+	"tierloop/internal/testenv/relay"
 )
 
 func TestInstallsAndRunsWithoutTheCheckout(t *testing.T) {
@@ -69,20 +69,12 @@ func unprivileged(i *invocation) (uid string) {
 		return strconv.Itoa(os.Getuid())
 	}
 	const nobody = 65534
-	socket, err := os.Stat(engineSocket(i.t))
+	socket, err := os.Stat(relay.Socket(i.t))
 	check(i.t, err)
 	check(i.t, os.Chown(i.Dir, nobody, nobody))
 	i.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody, Groups: []uint32{socket.Sys().(*syscall.Stat_t).Gid}}}
-	i.Env = []string{"RUN_ID=" + i.ID, "HOME=" + i.Dir, "PATH=/usr/bin:/bin", "DOCKER_HOST=unix://" + engineSocket(i.t)}
+	i.Env = []string{"RUN_ID=" + i.ID, "HOME=" + i.Dir, "PATH=/usr/bin:/bin", "DOCKER_HOST=unix://" + relay.Socket(i.t)}
 	return strconv.Itoa(nobody)
-}
-
-func engineSocket(t *testing.T) string {
-	socket, ok := strings.CutPrefix(docker(t, "context", "inspect", "--format={{.Endpoints.docker.Host}}"), "unix://")
-	if !ok {
-		testenv.Missing(t, "the engine is not on a Unix socket")
-	}
-	return socket
 }
 
 func TestWithNoPermissionItSaysWhatToDo(t *testing.T) {

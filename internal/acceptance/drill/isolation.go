@@ -1,7 +1,7 @@
 package main
 
 import (
-	"io/fs"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,9 +11,7 @@ import (
 	"time"
 
 	"tierloop/e2e"
-	"tierloop/e2e/fc"
 	"tierloop/e2e/flight"
-	"tierloop/e2e/geo"
 	"tierloop/e2e/link"
 	"tierloop/e2e/msp"
 	"tierloop/e2e/sat"
@@ -36,21 +34,17 @@ var isolation = []e2e.Scenario{{
 		t.Must(t.Satellite().Configure(t.Context(), sat.Behaviour{Status: 503}))
 		t.Wait("the firmware has a fix", 30*time.Second, func() error {
 			t.Link().Inject(msp.Encode(msp.Request, msp.SensorGPS{FixType: 3, Satellites: 12, Lat: 1e7, Lon: 2e7}))
-			return lacks(t)
+			gps, err := t.INav().GPS(t.Context())
+			if err == nil && gps.Fix != msp.Fix3D {
+				err = fmt.Errorf("it has %+v", gps)
+			}
+			return err
 		})
 		t.Play(flight.Flight{Length: time.Millisecond, Frames: []flight.Frame{{Data: []byte("litter")}}}).Wait()
 		found = litter(t)
 		t.Check("littered", slices.Equal(found, []string{"file", "process", "frame", "fix", "link records", "mock behaviour"}), "only %v", found)
 	},
 }}
-
-func lacks(t *e2e.T) error {
-	verdict, err := t.FC().Took(t.Context(), geo.Point{Lat: 1, Lon: 2})
-	if err == nil && verdict.Uptake == fc.No {
-		return fs.ErrNotExist
-	}
-	return err
-}
 
 func litter(t *e2e.T) (found []string) {
 	note := func(what string, present bool) {
