@@ -31,7 +31,7 @@ type Console struct {
 	labelWidth   int
 	running      []started
 	status       string
-	drawn        int // lines of progress on the screen
+	drawn        string // the progress that is on the screen
 	stop         func()
 }
 
@@ -160,14 +160,15 @@ func (c *Console) Close() {
 // print writes lasting text above the progress, in one write so that nothing flickers.
 func (c *Console) print(lasting string) {
 	lasting = strings.ReplaceAll(lasting, "##[", "## [") // a CI command, anywhere in a line
-	if c.drawn > 0 {
-		lasting = fmt.Sprintf("\r\x1b[%dA\x1b[J%s", c.drawn, lasting)
-	}
 	progress := c.progress()
-	c.drawn = strings.Count(progress, "\n")
-	if all := lasting + progress; all != "" {
-		fmt.Fprint(c.out, all)
+	if lasting == "" && progress == c.drawn {
+		return
 	}
+	if c.drawn != "" {
+		lasting = fmt.Sprintf("\r\x1b[%dA\x1b[J%s", strings.Count(c.drawn, "\n"), lasting)
+	}
+	c.drawn = progress
+	fmt.Fprint(c.out, lasting+progress)
 }
 
 // progress never wraps or fills the screen, or it could not be erased.

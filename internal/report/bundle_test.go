@@ -161,7 +161,7 @@ func TestMergeRefuses(t *testing.T) {
 }
 
 // Never write testdata/run-v1 again: a new format gets a folder of its own, and
-// this one must stay readable.
+// this one must stay readable. It leaves out report.html, which nothing reads.
 func TestVersion1FolderIsStillRead(t *testing.T) {
 	const dir = "testdata/run-v1"
 	bundle, err := report.Verify(t.Context(), dir)

@@ -113,10 +113,11 @@ func (b *Bundle) shard() results.Shard {
 }
 
 func firstCell(b *Bundle) string {
+	var cell results.Cell
 	if lines := b.Record.Plan.Lines; len(lines) > 0 {
-		return lines[0].Cell.String()
+		cell = lines[0].Cell
 	}
-	return ""
+	return cell.String()
 }
 
 func checkWhole(shards []*Bundle) error {

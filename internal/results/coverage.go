@@ -117,7 +117,9 @@ func (t *tally) count(row *Row) {
 }
 
 func (t *tally) judge(traced int, unfinished bool) Coverage {
-	if len(t.standIns) > 0 {
+	if slices.Contains(t.standIns, PlaceholderSUT) {
+		t.because("stand-in: " + PlaceholderSUT) // beside which the others hardly matter
+	} else if len(t.standIns) > 0 {
 		t.because("stand-in: " + strings.Join(t.standIns, ", "))
 	}
 	if t.Status != Covered {

@@ -131,7 +131,7 @@ func (r Row) ID() string {
 
 // Label names the row for people: "FT-P-12 inav/okvis2", with " #2" for a repeat.
 func (r Row) Label() string {
-	label := r.ID() + " " + r.Cell.String()
+	label := fmt.Sprintf("%s %s", r.ID(), r.Cell)
 	if r.Repeat > 0 {
 		label += fmt.Sprintf(" #%d", r.Repeat)
 	}

@@ -39,6 +39,8 @@ func TestUserFileAddsAndReplaces(t *testing.T) {
 func TestBadFilesAreRefused(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                                             "empty",
+		"requirements:\n\t- id: A":                     "with a tab",
+		"requirements:\n- id:\u00a0A\n  text: B":       "no-break space",
 		"version: 2":                                   "version is 2",
 		"requirments: []":                              "requirments",
 		"version: 1\n---\nversion: 1":                  "second document",

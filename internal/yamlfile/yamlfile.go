@@ -44,7 +44,7 @@ func Decode(text []byte, v any) error {
 	if err := decoder.Decode(v); errors.Is(err, io.EOF) {
 		return errors.New("the file is empty")
 	} else if err != nil {
-		return errors.New(withoutGoTypes(err.Error()))
+		return errors.New(withoutGoTypes(err.Error()) + invisible(text))
 	}
 	var rest any
 	if err := decoder.Decode(&rest); rest != nil || err != nil && !errors.Is(err, io.EOF) {
@@ -71,4 +71,15 @@ func withoutGoTypes(message string) string {
 		message = regexp.MustCompile(rule[0]).ReplaceAllString(message, rule[1])
 	}
 	return message
+}
+
+// invisible names the causes that do not show in an editor.
+func invisible(text []byte) string {
+	switch {
+	case regexp.MustCompile(`(?m)^ *\t`).Match(text):
+		return "\n  the file indents with a tab: YAML takes only spaces"
+	case bytes.ContainsRune(text, '\u00a0'):
+		return "\n  the file has a no-break space, as text copied from a page often does: use plain spaces"
+	}
+	return ""
 }

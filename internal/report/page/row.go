@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,7 @@ type step struct {
 func newRow(r *results.Row, number int, withPlots bool) row {
 	shown := row{
 		Number: number, Result: r.Result, ID: text.Line(r.ID()), Name: text.Line(r.TestName),
-		Cell: text.Line(r.Cell.String()), Message: text.Clean(r.Message), Steps: steps(r.Steps),
+		Cell: text.Line(fmt.Sprint(r.Cell)), Message: text.Clean(r.Message), Steps: steps(r.Steps),
 		Caveats: text.Line(results.Row{StandIns: r.StandIns, Shortened: r.Shortened}.ErrorMessage()),
 	}
 	if r.Repeat > 0 {
