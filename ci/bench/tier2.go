@@ -105,7 +105,7 @@ func benchFreshUnit(b *B, borrowed *bench.Bench, board *benchtest.Board) {
 // and jtop are stand-ins there, so their own cost would say nothing.
 func benchSampling(b *B, borrowed *bench.Bench, shell func(string) string) {
 	sum := func(program, file string) (total float64) {
-		_, err := fmt.Sscan(shell(`awk '`+program+` END { printf "%f", n }' $(pgrep -f '^/var/lib/tierloop/bin/.* [i]nternal agent' | sed 's|.*|/proc/&/`+file+`|')`), &total)
+		_, err := fmt.Sscan(shell(`awk '`+program+` END { printf "%f", n }' $(pgrep -f '^(cat$|/var/lib/tierloop/bin/)' | sed 's|.*|/proc/&/`+file+`|')`), &total)
 		check(err)
 		return total
 	}
@@ -118,7 +118,7 @@ func benchSampling(b *B, borrowed *bench.Bench, shell func(string) string) {
 		panic("the bench is not sampling")
 	}
 	Under("Tier-2: the agent's CPU while sampling at 1 Hz", (ticks()-before)/ticksPerSecond/window.Seconds()*100, 1, "% of a core")
-	Under("Tier-2: the agent's memory (PSS of both processes)", sum("/^Pss:/ { n += $2 }", "smaps_rollup")/1024, 30, "MB")
+	Under("Tier-2: the agent's memory (resident)", sum("/^Rss:/ { n += $2 }", "smaps_rollup")/1024, 30, "MB")
 }
 
 func benchConvertSamples(b *B) {

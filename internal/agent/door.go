@@ -6,24 +6,21 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"time"
 
 	"tierloop/internal/poll"
-	"tierloop/internal/wire"
 )
 
 const holderPrefix = "tierloop lease of "
 
 func socket(token string) string { return filepath.Join(runDir, filepath.Base(token)+".sock") }
 
-// Door serves one session on its standard input and output.
-func Door(ctx context.Context, in io.Reader, out io.Writer) error {
-	input := bufio.NewReader(in)
-	line, err := input.ReadBytes('\n')
+// Door serves one session on the process's standard input and output.
+func Door(ctx context.Context) error {
+	line, err := bufio.NewReader(os.Stdin).ReadBytes('\n') // no more is sent before the answer
 	if err != nil {
 		return err
 	}
@@ -36,17 +33,13 @@ func Door(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		welcome.Refused = err.Error()
 	}
-	if err := json.NewEncoder(out).Encode(welcome); err != nil || holder == nil {
+	if err := json.NewEncoder(os.Stdout).Encode(welcome); err != nil || holder == nil {
 		return err
 	}
-	_ = wire.Splice(holder, struct { // either side may hang up at any time
-		io.Reader
-		io.Writer
-	}{input, out})
-	return nil
+	return handOver(holder)
 }
 
-func admit(ctx context.Context, hello Hello, welcome *Welcome) (_ net.Conn, err error) {
+func admit(ctx context.Context, hello Hello, welcome *Welcome) (_ *net.UnixConn, err error) {
 	if hello.Purpose != Resume {
 		welcome.Facts = gatherFacts(ctx)
 	}
@@ -63,7 +56,7 @@ func admit(ctx context.Context, hello Hello, welcome *Welcome) (_ net.Conn, err 
 			return nil, err
 		}
 	}
-	holder, err := net.Dial("unix", socket(hello.Token))
+	holder, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket(hello.Token)})
 	if err != nil {
 		return nil, errors.New("the lease is over: it expired, or the board or its agent restarted")
 	}
@@ -90,7 +83,7 @@ func takeLease(ctx context.Context, hello Hello) (other string, err error) {
 		"--service-type=notify", "--property=ExecStopPost=" + self + " internal agent restore",
 		"--property=TimeoutStopSec=5min",
 		// The kernel should kill a SUT that eats all memory, not its witness.
-		"--property=OOMScoreAdjust=-900", "--property=OOMPolicy=continue",
+		"--property=OOMScoreAdjust=-900",
 		"--setenv=GOMAXPROCS=2", "--setenv=GOGC=50",
 	}
 	for _, unit := range hello.Units {

@@ -32,7 +32,7 @@ func Hold(ctx context.Context, token string, lease time.Duration, units []string
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("unix", socket(token))
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket(token)})
 	if err != nil {
 		return err
 	}
@@ -64,12 +64,15 @@ func Hold(ctx context.Context, token string, lease time.Duration, units []string
 	links.runner = wire.Accept(stream, &mux)
 	go func() {
 		for {
-			conn, err := listener.Accept()
+			door, err := listener.AcceptUnix()
 			if err != nil {
 				return
 			}
 			go func() {
-				_ = stream.Carry(conn, lease) // the runner reconnects, or the lease expires
+				defer door.Close()
+				if session, err := takeOver(door); err == nil {
+					_ = stream.Carry(session, lease) // the runner reconnects, or the lease expires
+				}
 				if released.Load() {
 					leave()
 				}

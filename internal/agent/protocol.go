@@ -1,9 +1,9 @@
 // Package agent is the part of tierloop that runs on a bench, as root.
 //
-// Each ssh session runs Door, which starts or finds the holder and relays to
-// it. Hold runs as the transient unit tierloop-agent.service, so it outlives a
-// lost link. That unit is the lease: systemd allows one of that name, ends its
-// children with it, and runs Restore however it ends.
+// Each ssh session runs Door, which starts or finds the holder and hands the
+// session to it. Hold runs as the transient unit tierloop-agent.service, so it
+// outlives a lost link. That unit is the lease: systemd allows one of that
+// name, ends its children with it, and runs Restore however it ends.
 package agent
 
 import (

@@ -133,6 +133,25 @@ func TestARunTakesTheBenchThatIsFree(t *testing.T) {
 	}
 }
 
+func TestAUsersOwnSSHSetUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	setUp := filepath.Join(t.TempDir(), "ssh_config")
+	must(t, os.WriteFile(setUp, []byte(`Host behind
+		HostName 127.0.0.1
+		Port 22
+		ProxyJump bench
+		RequestTTY force
+		RemoteCommand tmux attach
+	`+r.read(r.SSHConfig)), 0o600))
+	must(t, r.refused("bench.ssh_config="+setUp, "bench.host=behind"))
+
+	// A lax setting of the user's does not let another board in.
+	lax := strings.TrimPrefix(r.sshTo(r.Address, r.OtherKey()), "bench.ssh_config=")
+	must(t, os.WriteFile(lax, []byte("StrictHostKeyChecking no\n"+r.read(lax)), 0o600))
+	wantError(t, r.refused("bench.ssh_config="+lax), "host key has changed")
+}
+
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

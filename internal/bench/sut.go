@@ -116,7 +116,12 @@ func (b *Bench) Health(ctx context.Context) (sut.Health, error) {
 }
 
 // Exited is closed when the latest start has ended, or the bench is lost.
-func (b *Bench) Exited() <-chan struct{} { return b.current().latest.exited }
+func (b *Bench) Exited() <-chan struct{} {
+	if latest := b.current().latest; latest != nil {
+		return latest.exited
+	}
+	return nil
+}
 
 // Samples are the whole board's since Reset.
 func (b *Bench) Samples() []sut.Sample { return b.recorder.samples() }

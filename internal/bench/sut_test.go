@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tierloop/internal/bench/benchtest"
 	"tierloop/internal/config"
@@ -208,8 +209,13 @@ func TestSamplesShowHeatAndThrottling(t *testing.T) {
 	if flags := r.column(dir, results.TegrastatsCSV, "throttled"); len(flags) != len(samples) || flags[0] != "false" || flags[len(flags)-1] != "true" {
 		t.Errorf("%d samples, with the column %q", len(samples), flags)
 	}
-	// The board's own clock says 1970.
+	// The samples themselves say 1970.
 	if at := r.column(dir, results.TegrastatsCSV, timeColumn)[0]; at < "2025" {
 		t.Errorf("a sample is stamped %s", at)
+	}
+
+	b.RunClock = time.Hour // a container cannot move its own clock
+	if skew, err := b.Skew(t.Context()); err != nil || skew.Round(time.Minute) != -time.Hour || b.Facts().ClockJumps != 1 {
+		t.Errorf("after a jump the skew is %v (%v), with %+v", skew, err, b.Facts())
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,7 +57,7 @@ func agentCommand() *cobra.Command {
 	door := &cobra.Command{
 		Use:  "agent",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return agent.Door(cmd.Context(), os.Stdin, os.Stdout) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return agent.Door(cmd.Context()) },
 	}
 	door.AddCommand(&cobra.Command{
 		Use:  "hold TOKEN LEASE UNIT...",

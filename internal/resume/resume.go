@@ -131,11 +131,22 @@ func (c *Conn) Carry(carrier io.ReadWriteCloser, silence time.Duration) error {
 		case <-done:
 			return t.ended
 		case <-ticks.C:
-			c.update(func() { t.due = true })
+			c.update(func() {
+				t.due = true
+				shrink(&c.in)
+				shrink(&c.out)
+			})
 			if min(time.Since(c.Heard()), time.Since(began)) > silence {
 				end(fmt.Errorf("silent for %v", silence))
 			}
 		}
+	}
+}
+
+// shrink lets go of the room that a large transfer needed.
+func shrink(b *bytes.Buffer) {
+	if b.Len() == 0 && b.Cap() > confirmAt {
+		*b = bytes.Buffer{}
 	}
 }
 

@@ -17,7 +17,7 @@ func (b *Board) State(ctx context.Context) (string, error) {
 		systemctl show --property=Id,ActiveState,DropInPaths,Restart,Job 'gps-denied*' tierloop-agent --all | grep -v '^Job=$'
 		find /var/azaion /run/secrets /run/tierloop /run/systemd/system /var/lib/tierloop/fdr -printf '%p %y %u %m\n' 2>/dev/null | sort
 		find /var/azaion -type f -printf '%p %i %T@ ' -exec sha256sum {} \; | sort
-		ps -e -o args= | grep -E '[t]egrastats|[j]top|[i]nternal agent|[j]ournalctl|[s]ut\.sh|[s]erve placeholder|[s]leep infinity' | sort`)
+		ps -e -o args= | grep -E '[t]egrastats|[j]top|[i]nternal agent|^cat$|[j]ournalctl|[s]ut\.sh|[s]erve placeholder|[s]leep infinity' | sort`)
 }
 
 // AwaitState waits until State is as given.
