@@ -38,7 +38,7 @@ func benchData(b *B) {
 	Figure("fixture build: synthetic flight, stills and tile cache", times[0])
 	Figure("fixture build: the same, cached", times[1])
 
-	// The largest inputs are run once: each takes most of a minute.
+	// The large inputs are run once: what they show is memory and growth.
 	tiles := func(count int) (Cost, float64) {
 		const tileSide, circuitHalfSide = 98.0, 530.0 // metres
 		margin := max(math.Sqrt(float64(count))*tileSide/2-circuitHalfSide, 1)

@@ -141,7 +141,10 @@ func (x *Index) linkBack(node int32, added link, level int) {
 }
 
 // distance rounds each product, which stops arm64 from fusing it into the sum
-// and so building another graph than amd64 does.
+// and so building another graph than amd64 does. It only reads vectors that
+// never change, and is many times slower when the race detector watches it.
+//
+//go:norace
 func distance(a, b []float32) float32 {
 	var s0, s1, s2, s3 float32
 	b = b[:len(a)]

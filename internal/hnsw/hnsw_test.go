@@ -73,11 +73,7 @@ func askFAISS(t *testing.T, vectors, queries [][]float32) finding {
 
 func TestFAISSFindsTheNearestAmongTenThousandClusteredVectors(t *testing.T) {
 	t.Parallel()
-	dimension := 32 // 256 takes minutes under the race detector
-	if testenv.Full() {
-		dimension = 256
-	}
-	if f := askFAISS(t, clustered(1, 10000, 100, dimension), clustered(2, 500, 100, dimension)); f.Recall < 0.95 || f.Levels < 2 {
+	if f := askFAISS(t, clustered(1, 10000, 100, 256), clustered(2, 500, 100, 256)); f.Recall < 0.95 || f.Levels < 2 {
 		t.Errorf("recall@10 is %.3f on %d levels, want at least 0.95 on several", f.Recall, f.Levels)
 	}
 }
