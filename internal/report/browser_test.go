@@ -48,6 +48,7 @@ func newBrowser(t *testing.T) *browser {
 	in, replies, err := os.Pipe()
 	check(t, err)
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{commands, replies}, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir()) // a killed browser leaves its files
 	check(t, cmd.Start())
 	_, _ = commands.Close(), replies.Close()
 	t.Cleanup(func() {

@@ -10,8 +10,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"tierloop/internal/exit"
 	"tierloop/internal/results"
@@ -28,14 +31,14 @@ func Merge(ctx context.Context, dirs []string, out string) (*results.Record, err
 	if err != nil {
 		return nil, err
 	}
-	parts := make([]*Bundle, len(dirs))
-	for i, dir := range dirs {
+	for _, dir := range dirs {
 		if inside, _ := filepath.Abs(dir); strings.HasPrefix(out, inside+string(filepath.Separator)) {
 			return nil, exit.Errorf(exit.Usage, "--out is inside %s, which would then not match its manifest\n  give --out a folder beside it", dir)
 		}
-		if parts[i], err = Verify(ctx, dir); err != nil {
-			return nil, exit.With(exit.Usage, err)
-		}
+	}
+	parts, err := verifyAll(ctx, dirs)
+	if err != nil {
+		return nil, exit.With(exit.Usage, err)
 	}
 	record, parts, err := join(parts)
 	if err != nil {
@@ -59,6 +62,21 @@ func Merge(ctx context.Context, dirs []string, out string) (*results.Record, err
 		return nil, errors.Join(fmt.Errorf("%s: %w", out, err), os.RemoveAll(building))
 	}
 	return &w.record, nil
+}
+
+// verifyAll reports every part that is not intact.
+func verifyAll(ctx context.Context, dirs []string) ([]*Bundle, error) {
+	parts, errs := make([]*Bundle, len(dirs)), make([]error, len(dirs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, dir := range dirs {
+		group.Go(func() error {
+			parts[i], errs[i] = Verify(ctx, dir)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return parts, errors.Join(errs...)
 }
 
 func (w *Writer) assemble(ctx context.Context, parts []*Bundle) error {
