@@ -96,7 +96,7 @@ func goImage(t *testing.T) string {
 		{
 			for part in bin pkg src go.env VERSION; do echo "$GOROOT/$part"; done
 			go list -deps -f '{{with .Module}}{{if not .Main}}{{.Dir}}{{end}}{{end}}' ./cmd/tierloop | grep . | sort -u
-			find "$GOMODCACHE/cache/download" -name '*.mod' -o -name '*.ziphash' -o -name '*.info'
+			find "$GOMODCACHE/cache/download" -type f ! -name '*.zip'
 			cat "$2/compiled"
 			find "$GOCACHE" -name '*-a' -exec grep -lFf "$2/ids" {} + || true
 		} | sort -u | tar -chf - --exclude=testdata --exclude='*_test.go' -T - -C "$2" bin tmp |
