@@ -93,10 +93,10 @@ func judge(ctx context.Context, eng *engine.Engine, resources []resource, now ti
 
 // Remove removes the stack, whatever its Life.
 func (f Found) Remove(ctx context.Context, eng *engine.Engine) error {
-	if err := remove(ctx, eng, labelBorrows+"="+f.id); err != nil {
+	if err := removeStacks(ctx, eng, labelBorrows+"="+f.id); err != nil {
 		return err
 	}
-	return remove(ctx, eng, labelStack+"="+f.id)
+	return removeStacks(ctx, eng, labelStack+"="+f.id)
 }
 
 // RemoveCachedImages removes the images that runs make for themselves, apart

@@ -74,6 +74,7 @@ func TestEgressProbe(t *testing.T) {
 		_, err := s.ProbeEgress(t.Context(), []string{"127.0.0.1:9"})
 		wantError(t, err, "proves nothing", "127.0.0.1:9")
 	})
+	wantText(t, r.run(s, script("cat /run/secrets/*")), "TEST ONLY") // the stack still has its files
 	if left := docker(t, "ps", "-aq", "--filter=label="+labelStack+"="+s.id, "--filter=label="+labelProbe); left != "" {
 		t.Errorf("the probe left %s", left)
 	}

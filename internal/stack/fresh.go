@@ -191,7 +191,7 @@ func (u *SUT) Reset(ctx context.Context, launch sut.Launch, evidenceDir string) 
 	}
 	u.next = nil
 	if err != nil {
-		if next.holder.err == nil {
+		if u.stack.life.Err() == nil && next.holder.err == nil {
 			u.spare = next.holder
 		}
 		return err

@@ -67,10 +67,10 @@ func RemoveKept(ctx context.Context, eng *engine.Engine, name string) (bool, err
 	} else if err == nil {
 		defer lock.Close()
 	}
-	if err := remove(ctx, eng, labelBorrows+"="+labels[labelStack]); err != nil {
+	if err := removeStacks(ctx, eng, labelBorrows+"="+labels[labelStack]); err != nil {
 		return true, err
 	}
-	return true, remove(ctx, eng, labelKept+"="+name)
+	return true, removeStacks(ctx, eng, labelKept+"="+name)
 }
 
 var errLocked = errors.New("locked")

@@ -90,7 +90,22 @@ func removeState(dir string) error {
 
 // RemoveOwned removes what the stacks of one owner have left.
 func RemoveOwned(ctx context.Context, eng *engine.Engine, owner string) error {
-	return remove(ctx, eng, labelOwner+"="+owner)
+	return removeStacks(ctx, eng, labelOwner+"="+owner)
+}
+
+// removeStacks is remove for a label that is on whole stacks of other
+// processes: their folders on this machine go too.
+func removeStacks(ctx context.Context, eng *engine.Engine, label string) error {
+	found, err := list(ctx, eng, label)
+	for _, r := range found {
+		if dir := filepath.Dir(r.labels[labelLock]); filepath.Base(dir) == r.labels[labelStack] {
+			defer func() { _ = removeState(dir) }() // another user's is theirs to remove
+		}
+	}
+	if err == nil && len(found) == 0 {
+		return nil
+	}
+	return remove(ctx, eng, label)
 }
 
 // resource is a container, a network or a volume.
@@ -158,13 +173,5 @@ func removeAll(ctx context.Context, resources []resource) error {
 		}
 		group.Wait()
 	}
-	if err := cmp.Or(errs...); err != nil {
-		return err
-	}
-	for _, r := range resources {
-		if dir := filepath.Dir(r.labels[labelLock]); filepath.Base(dir) == r.labels[labelStack] {
-			_ = removeState(dir) // another user's is theirs to remove
-		}
-	}
-	return nil
+	return cmp.Or(errs...)
 }
