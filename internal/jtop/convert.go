@@ -33,8 +33,8 @@ func Read(log io.Reader, out *sheet.Sheet, skipped func(line int, why error)) er
 	return readRecords(in, add)
 }
 
-// readRecords takes records of one line or several. One ends at its closing
-// brace or, when it was cut, where the next begins.
+// readRecords takes records however they are laid out in lines. One ends at its
+// closing brace or, when it was cut, where the next begins.
 func readRecords(in io.Reader, add func(int, Sample, error)) error {
 	record, first, n := "", 0, 0
 	flush := func() {
@@ -48,15 +48,18 @@ func readRecords(in io.Reader, add func(int, Sample, error)) error {
 	lines.Buffer(nil, maxRecord)
 	for lines.Scan() {
 		n++
-		line := strings.Trim(lines.Text(), space+"\x00") // a power cut leaves NULs
-		if strings.HasPrefix(line, "{") || len(record) > maxRecord {
-			flush()
-		}
-		if record == "" {
-			first = n
-		}
-		if record += line; !strings.HasPrefix(record, "{") || strings.Contains(line, "}") {
-			flush()
+		for part := range strings.SplitAfterSeq(lines.Text(), "}") {
+			// An array has these between its records, and a power cut leaves NULs.
+			bare := strings.TrimLeft(part, space+"[,]\x00")
+			if strings.HasPrefix(bare, "{") || len(record) > maxRecord {
+				flush()
+			}
+			if record == "" {
+				first, part = n, bare
+			}
+			if record += part; !strings.HasPrefix(record, "{") || strings.HasSuffix(part, "}") {
+				flush()
+			}
 		}
 	}
 	flush()

@@ -30,7 +30,7 @@ const (
 )
 
 func TestEveryFormGivesTheSameRow(t *testing.T) {
-	for _, log := range []string{asJSON, asPython, asCSV, strings.NewReplacer("day,", "day,", ",", ";").Replace(asCSV)} {
+	for _, log := range []string{asJSON, asPython, asCSV, strings.NewReplacer("day,", "day,", ",", ";").Replace(asCSV), "[" + asJSON + "]"} {
 		rows, skipped := sheettest.Convert(t, Read, log+"\n\n"+log)
 		if len(rows) != 2 || skipped != nil {
 			t.Fatalf("%d rows, and the lines %v skipped, from:\n%s", len(rows), skipped, log)
@@ -46,6 +46,12 @@ func TestOlderVersionsCountMemoryInKilobytes(t *testing.T) {
 	rows[0].Want(t, "ram_used_mb=2 swap_used_mb=1 gpu_load_pct=9 power_total_mw=4000 max_temp_c=")
 	if rows[0]["emc_load_pct"]+rows[0]["ram_used_pct"] != "" {
 		t.Errorf("row: %v", rows[0])
+	}
+}
+
+func TestRecordsOnOneLine(t *testing.T) {
+	if rows, skipped := sheettest.Convert(t, Read, asJSON+"\r"+asJSON+", "+asJSON); len(rows) != 3 || skipped != nil {
+		t.Errorf("%d rows, and the lines %v skipped", len(rows), skipped)
 	}
 }
 

@@ -74,7 +74,10 @@ func value(text string) (content, rest string, err error) {
 	case end < 0:
 		return "", "", errCut
 	case text[end] == ',' || text[end] == '}':
-		return strings.TrimRight(text[:end], space), text[end:], nil
+		if content = strings.TrimRight(text[:end], space); content == "null" || content == "None" {
+			content = ""
+		}
+		return content, text[end:], nil
 	case text[end] == '{' || text[end] == '[':
 		return "", "", fmt.Errorf("%w: it is nested; log jetson.stats or jetson.json(stats=True)", ErrNoSample)
 	case text[end] != '(':

@@ -68,7 +68,10 @@ func (s *Sample) set(f field) (err error) {
 	kind, name, _ := strings.Cut(f.key, " ")
 	switch {
 	case f.key == "time":
-		s.boardTime = strings.Replace(f.value, " ", "T", 1)
+		s.boardTime = f.value // in whatever form a spreadsheet left it
+		if date, clock, ok := strings.Cut(f.value, " "); ok && len(date) == len("2006-01-02") && date[4] == '-' {
+			s.boardTime = date + "T" + clock
+		}
 	case f.key == "uptime":
 		s.uptime, err = seconds(f.value)
 	case f.key == "nvp model":
@@ -114,7 +117,7 @@ func (s *Sample) set(f field) (err error) {
 
 func number(text string) (float64, error) {
 	switch text {
-	case "", "OFF", "None", "null", "NaN", "nan":
+	case "", "OFF":
 		return missing, nil
 	}
 	value, err := strconv.ParseFloat(text, 64)
