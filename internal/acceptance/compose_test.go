@@ -68,8 +68,14 @@ func TestPlainCompose(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(checkout, "tierloop.yaml"), []byte("run: {pattern: FT-P-09}\nsut: {defects: [silent]}\n"), 0o644))
 	inCheckout(compose("up", "--abort-on-container-exit", "e2e-runner"), "FC_ADAPTER=inav").wantExit(1).wantRows("FT-P-09-iNav", "FAIL")
 
+	// Our own driver would close this hole again, so only here can the scenario fail.
+	check(t, os.WriteFile(filepath.Join(checkout, "tierloop.yaml"), []byte("run: {pattern: NFT-SEC-05}\n"), 0o644))
+	override := filepath.Join(checkout, "e2e/docker/opened.yml")
+	check(t, os.WriteFile(override, []byte("services: {gps-denied-onboard: {dns: !reset null}}"), 0o644))
+	inCheckout(compose("-f", "opened.yml", "up", "--abort-on-container-exit", "e2e-runner")).wantExit(1).wantRows("NFT-SEC-05", "FAIL", "the host's resolvers")
+
 	opened := compose("-f", "opened.yml", "up", "--abort-on-container-exit", "e2e-runner")
-	check(t, os.WriteFile(filepath.Join(checkout, "e2e/docker/opened.yml"), []byte("services: {gps-denied-onboard: {networks: [default]}}"), 0o644))
+	check(t, os.WriteFile(override, []byte("services: {gps-denied-onboard: {networks: [default]}}"), 0o644))
 	t.Cleanup(func() { inCheckout(compose("-f", "opened.yml", "down", "--volumes")).wantExit(0) })
 	inCheckout(opened).wantExit(2, "the SUT could get out", "second network")
 }

@@ -20,6 +20,9 @@ import (
 // id. own is the id of the harness's image. From here on the services are tied
 // to those ids, so a tag that moves during the run changes nothing.
 func (p *Project) Images(ctx context.Context, eng *engine.Engine, own string, progress io.Writer) (map[string]string, error) {
+	if found := p.checkEngine(eng.Speaks); len(found) > 0 {
+		return nil, exit.Errorf(exit.Usage, "the engine speaks API %s, and would ignore or refuse:\n  %s", eng.APIVersion(), strings.Join(found, "\n  "))
+	}
 	p.own, p.pinned[harnessImage], p.pinned[own] = own, own, own
 	ids := map[string]string{}
 	// Builds come first: another service may name the image that one makes.

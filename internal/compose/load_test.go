@@ -120,7 +120,7 @@ func TestOverridesAreNoticed(t *testing.T) {
 
 // These need an engine or hardware that the differential test cannot count on.
 func TestKeysForOtherMachines(t *testing.T) {
-	_, l := layout(t, Source{}, sut(`runtime: nvidia, annotations: {a: b}, storage_opt: {size: 1G}, cpu_rt_period: 1000, cpu_rt_runtime: 500,
+	p, l := layout(t, Source{}, sut(`runtime: nvidia, annotations: {a: b}, storage_opt: {size: 1G}, cpu_rt_period: 1000, cpu_rt_runtime: 500,
       mac_address: "02:00:00:00:00:01", volumes: ["./a:/a:z", {type: volume, source: frames, target: /b, volume: {subpath: live}}]`))
 	s := l.Services[SUT]
 	h := s.Host
@@ -128,6 +128,11 @@ func TestKeysForOtherMachines(t *testing.T) {
 		s.Networks["x-e2e-net"].MacAddress, strings.HasSuffix(h.Binds[0], ":/a:rw,z"), h.Mounts[3].VolumeOptions.Subpath}
 	if diff := cmp.Diff([]any{"nvidia", "b", "1G", int64(1000), int64(500), "02:00:00:00:00:01", true, "live"}, got); diff != "" {
 		t.Error(diff)
+	}
+	for engine, want := range map[string]int{"1.41": 2, "1.43": 1, "1.45": 0} {
+		if found := p.checkEngine(func(version string) bool { return version <= engine }); len(found) != want {
+			t.Errorf("API %s: got %q, want %d keys refused", engine, found, want)
+		}
 	}
 }
 

@@ -34,6 +34,10 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (string, error) {
 		first := string(spec.Host.NetworkMode)
 		var networking network.NetworkingConfig
 		if endpoint, ok := spec.Networks[first]; ok {
+			endpoint = endpoint.Copy()
+			if !e.Speaks("1.44") {
+				spec.Config.MacAddress, endpoint.MacAddress = endpoint.MacAddress, "" //nolint:staticcheck // its only place then
+			}
 			networking.EndpointsConfig = map[string]*network.EndpointSettings{first: endpoint}
 		}
 		made, err := e.api.ContainerCreate(ctx, &spec.Config, &spec.Host, &networking, parsePlatform(spec.Platform), spec.Name)

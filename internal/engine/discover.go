@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/docker/cli/cli/config"
 	"github.com/docker/cli/cli/config/configfile"
@@ -33,7 +32,7 @@ type endpoint struct {
 // discover follows the docker command: DOCKER_HOST, then DOCKER_CONTEXT, then
 // the current context, then the system's socket. Where that socket is missing,
 // it also tries a rootless engine's.
-func discover() (endpoint, error) {
+func discover(systemSocket string) (endpoint, error) {
 	if host := os.Getenv("DOCKER_HOST"); host != "" {
 		at := endpoint{host: host, origin: "from DOCKER_HOST"}
 		verify := os.Getenv("DOCKER_TLS_VERIFY") != ""
@@ -50,10 +49,10 @@ func discover() (endpoint, error) {
 		return fromContext(name)
 	}
 	rootless := filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "docker.sock")
-	if !exists(strings.TrimPrefix(client.DefaultDockerHost, "unix://")) && filepath.IsAbs(rootless) && exists(rootless) {
+	if !exists(systemSocket) && filepath.IsAbs(rootless) && exists(rootless) {
 		return endpoint{host: "unix://" + rootless, origin: originRootless}, nil
 	}
-	return endpoint{host: client.DefaultDockerHost, origin: "the default"}, nil
+	return endpoint{host: "unix://" + systemSocket, origin: "the default"}, nil
 }
 
 func configDir() string { return cmp.Or(os.Getenv("DOCKER_CONFIG"), config.Dir()) }

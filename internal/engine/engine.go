@@ -39,7 +39,7 @@ type Engine struct {
 
 // Connect finds the engine as the docker command does, and checks that it answers.
 func Connect(ctx context.Context) (*Engine, error) {
-	at, err := discover()
+	at, err := discover("/var/run/docker.sock")
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +91,9 @@ func (e *Engine) Host() string { return e.host }
 
 // APIVersion returns the version that was negotiated, such as "1.41".
 func (e *Engine) APIVersion() string { return e.api.ClientVersion() }
+
+// Speaks reports whether the negotiated version is this one or later.
+func (e *Engine) Speaks(version string) bool { return !versions.LessThan(e.APIVersion(), version) }
 
 // SharesFiles reports whether our files can be bind-mounted. They cannot when
 // the engine is remote, or when we are in a container that borrows its socket.

@@ -87,6 +87,18 @@ func TestDiscoveryFollowsTheDockerCommand(t *testing.T) {
 	wantEngine(t, variable.Host)
 }
 
+func TestRootlessSocketServesWhereTheSystemHasNone(t *testing.T) {
+	dir := isolate(t)
+	t.Setenv("XDG_RUNTIME_DIR", dir)
+	system := filepath.Join(dir, "system.sock")
+	for _, socket := range []string{filepath.Join(dir, "docker.sock"), system} {
+		check(t, os.WriteFile(socket, nil, 0o600))
+		if at, err := discover(system); err != nil || at.host != "unix://"+socket {
+			t.Errorf("got %+v, %v, want %s", at, err, socket)
+		}
+	}
+}
+
 func TestTLS(t *testing.T) {
 	plain, err := url.Parse(strings.Replace(relay.New(t).Host, "tcp", "http", 1))
 	check(t, err)

@@ -110,7 +110,7 @@ func Extend(ctx context.Context, eng *engine.Engine, base string, build linuxbui
 		id, err := eng.Create(ctx, engine.Spec{
 			Name: "tierloop-extend-" + rand.Text(),
 			Config: container.Config{
-				Image: from.ID, Entrypoint: entrypoint, Labels: map[string]string{Label: Cached},
+				Image: from.ID, Entrypoint: entrypoint, Labels: map[string]string{Label: Cached, "tierloop.run": "image"},
 				Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 			},
 		})

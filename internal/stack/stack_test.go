@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"tierloop/internal/compose"
+	"tierloop/internal/sut"
 )
 
 func TestUpStartsWhatIsNeededAndDownLeavesNothing(t *testing.T) {
@@ -26,6 +27,12 @@ func TestUpStartsWhatIsNeededAndDownLeavesNothing(t *testing.T) {
 	}
 	if mounts := docker(t, "inspect", "--format={{json .Mounts}}", s.id+"-"+compose.Runner); strings.Contains(mounts, "docker.sock") {
 		t.Errorf("the runner has the engine's socket: %s", mounts)
+	}
+
+	const privileges = "--format={{.Config.User}} {{.HostConfig.CapDrop}} {{.HostConfig.CapAdd}} {{.HostConfig.SecurityOpt}}"
+	check(t, s.SUT().Reset(t.Context(), sut.Launch{}, r.dir))
+	for _, id := range []string{s.services[compose.Satellite].id, s.sut.current.id, s.sut.current.holder.id} {
+		wantText(t, docker(t, "inspect", privileges, id), "65532:65532 [ALL] [] [no-new-privileges:true]")
 	}
 
 	sent := []byte(strings.Repeat(rand.Text(), 100_000))

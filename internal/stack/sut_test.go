@@ -1,6 +1,8 @@
 package stack
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -89,6 +91,18 @@ func TestUnrulySUTs(t *testing.T) {
 	check(t, u.Reset(ctx, sut.Launch{Image: shellImage, Command: []string{"true"}}, r.dir))
 	check(t, u.Finish(ctx)) // never started
 	check(t, s.Err())
+}
+
+func TestASUTWithAFixedAddressKeepsIt(t *testing.T) {
+	t.Parallel()
+	prefix := fmt.Sprintf("10.198.%d.", rand.N(256))
+	r := newRig(t, `
+services: {gps-denied-onboard: {mac_address: "02:00:00:00:00:07", networks: {e2e-net: {ipv4_address: `+prefix+`77}}}}
+networks: {e2e-net: {ipam: {config: [{subnet: `+prefix+`0/24}]}}}`)
+	s := r.up()
+	for range 2 {
+		wantText(t, r.run(s, script("ip address")), prefix+"77/24", "02:00:00:00:00:07")
+	}
 }
 
 func TestNothingSurvivesIntoTheNextSUT(t *testing.T) {
