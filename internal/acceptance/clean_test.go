@@ -16,7 +16,7 @@ func TestCleanRemovesARunOnlyOnceItIsDead(t *testing.T) {
 	t.Parallel()
 	victim := prepareDrill(t, "-k", "LONG").start()
 	t.Cleanup(func() { _ = victim.Process.Kill() })
-	victim.awaitFile("evidence/LONG/*/scenario.log", "")
+	victim.awaitFile("evidence/LONG/*/scenario.log", "under way")
 	clean := func(args ...string) *finished {
 		return prepare(t, testenv.Binary(t), append([]string{"clean", victim.ID}, args...)...).wait()
 	}
