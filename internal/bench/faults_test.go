@@ -20,13 +20,7 @@ import (
 func TestALinkCutAndRestoredLosesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	cable, overCable := r.cable()
-	b := r.acquire(overCable, "bench.lease=10s")
-	dir := r.start(b)
-	r.awaitFDR(b)
-	r.awaitSamples(b, 1)
-
-	cable.Cut()
+	b, cable, dir := r.cutMidScenario("bench.lease=15s")
 	restarted := make(chan error)
 	go func() { restarted <- b.Start(t.Context()) }() // a call that must happen exactly once
 	r.awaitNotice("the link is down")
@@ -55,13 +49,7 @@ func TestALinkCutAndRestoredLosesNothing(t *testing.T) {
 func TestALeaseExpiresByItself(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	cable, overCable := r.cable()
-	b := r.acquire(overCable, "bench.lease=3s")
-	dir := r.start(b)
-	r.awaitFDR(b)
-	r.awaitSamples(b, 1)
-
-	cable.Cut()
+	b, _, dir := r.cutMidScenario("bench.lease=5s")
 	r.awaitExit(b)
 	_, err := b.Health(t.Context())
 	wantError(t, err, "lost for good")

@@ -255,12 +255,17 @@ func (r *rig) column(dir, file, name string) (cells []string) {
 	return nil
 }
 
-// cable returns a link that can be cut, and the setting that routes ssh over it.
-func (r *rig) cable() (*benchtest.Cable, string) {
+// cutMidScenario starts a scenario over a cable, and then cuts that.
+func (r *rig) cutMidScenario(lease string) (_ *Bench, _ *benchtest.Cable, dir string) {
 	cable, err := r.NewCable()
 	must(r.T, err)
 	r.Cleanup(func() { _ = cable.Close() })
-	return cable, r.sshTo(cable.Addr().String(), r.HostKey())
+	b := r.acquire(r.sshTo(cable.Addr().String(), r.HostKey()), lease)
+	dir = r.start(b)
+	r.awaitFDR(b)
+	r.awaitSamples(b, 1)
+	cable.Cut()
+	return b, cable, dir
 }
 
 func (r *rig) sshTo(address, hostKey string) (setting string) {

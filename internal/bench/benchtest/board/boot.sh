@@ -34,4 +34,8 @@ echo 0 >/sys/class/thermal/cooling_device0/cur_state
 umount -R /sys/fs/cgroup
 ln -sf /dev/null /etc/systemd/system/timers.target
 ln -sf /dev/null /etc/systemd/system/getty.target
+
+# A test that is killed cannot remove its board.
+printf '%s\n' '[Unit]' 'SuccessAction=exit-force' '[Service]' 'ExecStart=sleep 1h' >/etc/systemd/system/expire.service
+ln -s ../expire.service /etc/systemd/system/multi-user.target.wants/
 exec /sbin/init
