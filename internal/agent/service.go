@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"tierloop/internal/poll"
 	"tierloop/internal/sut"
@@ -96,23 +99,27 @@ func (s *service) start(ctx context.Context, _ wire.None) (id string, err error)
 	}
 	s.links.dropFlows()
 	this := &start{oomKills: oomKills()}
+	var asked unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &asked); err != nil {
+		return "", err
+	}
 	// Restart, since the SUT must be fresh even when someone has started the unit.
 	failed := systemctl(ctx, "restart", "--", s.launch.Unit)
-	unit, err := show(context.WithoutCancel(ctx), s.launch.Unit, "InvocationID", "MainPID", "ExecMainPID", "ExecMainCode", "ExecMainStatus", "Result")
+	unit, err := show(context.WithoutCancel(ctx), s.launch.Unit, "InvocationID", "MainPID", "ExecMainStartTimestampMonotonic", "ExecMainCode", "ExecMainStatus")
 	if err != nil {
 		return "", err
+	}
+	// A SUT that ends before it tells systemd that it is ready has run and failed,
+	// which is its own result. One that never ran is the bench's.
+	if ctx.Err() == nil && int64(unit.number("ExecMainStartTimestampMonotonic")) < asked.Nano()/1000 {
+		return "", fmt.Errorf("systemd did not run %s: %w\n  on the board, see: journalctl -u %[1]s",
+			s.launch.Unit, cmp.Or(failed, errors.New("one of its conditions is not met")))
 	}
 	this.id = unit["InvocationID"]
 	this.alive, this.end = context.WithCancel(context.Background())
 	s.starts = append(s.starts, this)
 	go s.watch(this, s.launch.Unit, unit.number("MainPID"), s.hidden)
-
-	// A SUT that ends before it tells systemd that it is ready has started and
-	// failed, which is its own result and not the bench's.
-	if failed != nil && (ctx.Err() != nil || unit.number("ExecMainPID") == 0 || unit["Result"] == "success") {
-		return "", failed
-	}
-	return this.id, s.setUpError(unit)
+	return this.id, cmp.Or(ctx.Err(), s.setUpError(unit))
 }
 
 // setUpError explains the statuses with which systemd itself ends a process

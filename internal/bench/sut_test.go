@@ -88,7 +88,7 @@ func TestTwentyQuickRestarts(t *testing.T) {
 func TestHowTheSUTEnds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.change("mkdir /etc/systemd/system/gps-denied-onboard.service.d; printf '[Service]\\nMemoryMax=30M\\nMemorySwapMax=0\\n' >/etc/systemd/system/gps-denied-onboard.service.d/memory.conf",
+	r.change("mkdir /etc/systemd/system/gps-denied-onboard.service.d; printf '[Unit]\\nConditionPathExists=!/run/unmet\\n[Service]\\nExecStartPre=test ! -e /run/unready\\nMemoryMax=30M\\nMemorySwapMax=0\\n' >/etc/systemd/system/gps-denied-onboard.service.d/memory.conf",
 		"rm -r /etc/systemd/system/gps-denied-onboard.service.d; systemctl daemon-reload")
 	b := r.acquire("sut.stop_grace=200ms")
 
@@ -117,7 +117,12 @@ func TestHowTheSUTEnds(t *testing.T) {
 	must(t, b.Stop(t.Context()))
 	r.wantHealth(b, sut.Health{ExitCode: 137})
 
-	r.sh("chmod -x /opt/gps-denied-onboard/bin/*")
+	// A SUT that never ran is not to blame, whatever its last run ended with.
+	r.sh("touch /run/unmet")
+	wantError(t, b.Start(t.Context()), "did not run", "conditions")
+	r.sh("mv /run/unmet /run/unready")
+	wantError(t, b.Start(t.Context()), "did not run", "control process exited")
+	r.sh("rm /run/unready; chmod -x /opt/gps-denied-onboard/bin/*")
 	wantError(t, b.Start(t.Context()), "systemd could not run its program")
 	r.sh("chmod +x /opt/gps-denied-onboard/bin/*")
 }
