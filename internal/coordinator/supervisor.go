@@ -21,6 +21,7 @@ type supervisor struct {
 	exited      <-chan struct{} // of the start that is being watched; nil when stopped
 	started     time.Time
 	exitAllowed bool
+	ended       bool // a call from a scenario that was killed may still arrive
 }
 
 func (a *attempt) freshSUT(ctx context.Context) error {
@@ -49,6 +50,9 @@ func (s *supervisor) control(ctx context.Context, action session.Action) error {
 
 	s.busy.Lock()
 	defer s.busy.Unlock()
+	if s.ended {
+		return errors.New("the scenario is over")
+	}
 	// An action that is abandoned half way would leave the SUT in no known state.
 	ctx = context.WithoutCancel(ctx)
 	switch action {
@@ -139,6 +143,7 @@ func (s *supervisor) stop(ctx context.Context, how func(context.Context) error) 
 func (s *supervisor) end(ctx context.Context) error {
 	s.busy.Lock()
 	defer s.busy.Unlock()
+	s.ended = true
 	if err := s.examine(ctx); err != nil || s.exited == nil {
 		return err
 	}
