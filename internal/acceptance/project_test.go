@@ -61,10 +61,11 @@ func bindShellSUT(i *invocation) *invocation {
 
 func TestAForeignSUTGetsATruthfulReport(t *testing.T) {
 	t.Parallel()
-	args := slices.Concat([]string{"run", "--fc", "stand-in", "--data", "synthetic"}, oneCell)
-	if !testenv.Full() {
-		args = append(args, "-k", "SMOKE-01 or FT-P-09 or FT-P-12")
+	pattern := "SMOKE-01 or FT-P-09 or FT-P-12"
+	if testenv.Full() {
+		pattern += " or FT-P-11 or FT-P-17"
 	}
+	args := slices.Concat([]string{"run", "--fc", "stand-in", "--data", "synthetic", "-k", pattern}, oneCell)
 	f := bindShellSUT(inProject(t, testenv.Binary(t), args...)).finish().wantExit(1)
 	defer docker(t, "rmi", "--force", f.record().Run.Images["gps-denied-onboard"])
 	if smoke := f.wantRows("SMOKE-01", "PASS")[0]; smoke.Message != "" {
@@ -73,7 +74,7 @@ func TestAForeignSUTGetsATruthfulReport(t *testing.T) {
 	f.wantRows("FT-P-09-iNav", "PASS", "stand-in iNav", "synthetic flight")
 	f.wantRows("FT-P-12", "FAIL", "position_rate")
 	if testenv.Full() {
-		f.wantRows("FT-P-01", "FAIL")
+		f.wantRows("FT-P-11", "FAIL", "fixes_without_origin")
 		f.wantRows("FT-P-17", "FAIL")
 	}
 	if run := f.record().Run; !run.Real["sut"] || run.Real["inav"] || !run.CellsConfirmed["inav/okvis2"] || strings.Contains(f.file("report.csv"), "placeholder") {
