@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"text/tabwriter"
 
@@ -41,12 +43,13 @@ func explainCommand() *cobra.Command {
 		if *asJSON {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(cfg.Explain())
 		}
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		out := bufio.NewWriter(cmd.OutOrStdout()) // tabwriter writes a cell at a time
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "KEY\tTYPE\tORIGIN\tVALUE")
 		for _, entry := range cfg.Explain() {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(entry.Key), entry.Type, text.Line(entry.Origin), text.Line(entry.Value))
 		}
-		return table.Flush()
+		return errors.Join(table.Flush(), out.Flush())
 	}
 	return cmd
 }

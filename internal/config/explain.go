@@ -30,9 +30,12 @@ func (c *Config) Explain() []Entry {
 		if k.inMap() || k.fields != nil {
 			continue
 		}
-		before := len(entries)
+		before, section := len(entries), k.String()
 		for _, name := range names {
-			if s := c.loaded.settings[name]; s.value != nil && within(name, k.String()) {
+			if !within(name, section) {
+				continue
+			}
+			if s := c.loaded.settings[name]; s.value != nil {
 				entries = append(entries, Entry{name, hide.Replace(format(s.value)), s.key.typeName(), s.origin.String()})
 			}
 		}

@@ -103,5 +103,6 @@ func (k *key) store(target reflect.Value, path []string, value reflect.Value) {
 
 // within reports whether the key called name is section or lies below it.
 func within(name, section string) bool {
-	return name == section || strings.HasPrefix(name, section+".")
+	rest, ok := strings.CutPrefix(name, section)
+	return ok && (rest == "" || rest[0] == '.')
 }
