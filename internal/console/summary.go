@@ -29,7 +29,7 @@ func (c *Console) Summary(record *results.Record, dir string) {
 		out.WriteString(indent(fault, "", "  "))
 	}
 	for _, flake := range record.Flaky() {
-		fmt.Fprintf(&out, "%s %s passed %d of %d runs\n", c.paint.in("33", "flaky:"), text.Line(flake.ID+" "+flake.Cell.String()), flake.Passed, flake.Runs)
+		fmt.Fprintf(&out, "%s %s passed %d of %d runs\n", c.paint.in("33", "flaky:"), text.Line(fmt.Sprintf("%s %s", flake.ID, flake.Cell)), flake.Passed, flake.Runs)
 	}
 	c.caveats(&out, record)
 

@@ -81,7 +81,7 @@ func writeJUnit(out io.Writer, r *results.Record) error {
 		file.add(tc)
 	}
 	for i := range r.Rows {
-		add(r.Rows[i].Cell.String(), junitRow(&r.Rows[i]))
+		add(fmt.Sprint(r.Rows[i].Cell), junitRow(&r.Rows[i]))
 	}
 	// A viewer sees only cases, so a run that is not green for a reason of its own needs one.
 	if code, verdict := r.Verdict(); code != exit.Verified && (file.Failures+file.Errors == 0 || len(r.Run.Faults()) > 0) {

@@ -8,4 +8,6 @@ import (
 	"tierloop/e2e/runner"
 )
 
-func main() { runner.Main(slices.Concat(sound, isolation, matrix, sabotaged, canary, misbehaving, fatal)...) }
+func main() {
+	runner.Main(slices.Concat(sound, isolation, matrix, sabotaged, canary, misbehaving, fatal)...)
+}
