@@ -27,6 +27,7 @@ var sections = []section{
 	{"replay", benchReplay},
 	{"scan", benchScan},
 	{"compare", benchCompare},
+	{"audit", benchAudit},
 	{"tier2", benchTier2},
 }
 
