@@ -105,15 +105,24 @@ func (p *Playback) Error(fix output.Fix) float64 {
 	return nearest
 }
 
-// noteOverload tells the reader of a row that its SUT may have been starved too.
+// noteOverload tells the reader of a failed row that its SUT may have been
+// starved too. A row that passes says nothing, so that equal runs compare equal.
 func (p *Playback) noteOverload() {
 	var worst time.Duration
 	for frame, shown := range p.Shown {
 		worst = max(worst, shown.Sub(p.Due(frame)))
 	}
-	if worst > FramePeriod/2 {
-		p.t.Notef("overloaded machine: a frame appeared %v late", worst.Round(time.Millisecond))
+	if worst <= FramePeriod/2 {
+		return
 	}
+	p.t.Cleanup(func() {
+		p.t.mu.Lock()
+		failed := p.t.failures > 0
+		p.t.mu.Unlock()
+		if failed {
+			p.t.Notef("overloaded machine: a frame appeared %v late", worst.Round(time.Millisecond))
+		}
+	})
 }
 
 func (p *Playback) plot() {
