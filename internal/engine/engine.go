@@ -12,6 +12,7 @@ import (
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/client"
@@ -33,8 +34,8 @@ type Engine struct {
 	// cliEnv leads the docker command to this engine, where it would not find it.
 	cliEnv []string
 
-	mu   sync.Mutex
-	arch string
+	mu    sync.Mutex
+	about types.Version
 }
 
 // Connect finds the engine as the docker command does, and checks that it answers.
@@ -101,22 +102,24 @@ func (e *Engine) SharesFiles() bool { return e.local }
 
 // Version returns the engine's release, such as "28.2.2".
 func (e *Engine) Version(ctx context.Context) (string, error) {
-	v, err := call(ctx, e, e.api.ServerVersion)
-	return v.Version, err
+	about, err := e.describe(ctx)
+	return about.Version, err
 }
 
 // Arch returns the architecture of the engine's machine, as GOARCH spells it.
 func (e *Engine) Arch(ctx context.Context) (string, error) {
+	about, err := e.describe(ctx)
+	return about.Arch, err
+}
+
+// describe asks once, because the engine runs other programs to answer.
+func (e *Engine) describe(ctx context.Context) (about types.Version, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.arch == "" {
-		v, err := call(ctx, e, e.api.ServerVersion)
-		if err != nil {
-			return "", err
-		}
-		e.arch = v.Arch
+	if e.about.Arch == "" {
+		e.about, err = call(ctx, e, e.api.ServerVersion)
 	}
-	return e.arch, nil
+	return e.about, err
 }
 
 // IsNotFound reports whether err says that the object does not exist.
