@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -33,7 +34,9 @@ type Source struct {
 	Env      map[string]string // over the process's variables; RUN_ID belongs here
 	// Substitute resolves ${...}; nil takes Compose's rule, where unset means empty.
 	Substitute func(text string, variable func(string) (string, bool)) (string, error)
-	Tier2      bool // the SUT runs elsewhere
+	// Reserved are the variables that the caller gives the SUT, over any that a file sets.
+	Reserved []string
+	Tier2    bool // the SUT runs elsewhere
 }
 
 // Load reads and checks a stack. Its errors are usage errors.
@@ -70,7 +73,24 @@ func Load(ctx context.Context, source Source) (*Project, error) {
 		return nil, exit.Errorf(exit.Usage, "cannot run the stack of %s:\n  %s", strings.Join(source.Files, ", "), strings.Join(problems, "\n  "))
 	}
 	p.override()
+	if sut, ok := p.model.Services[SUT]; ok && len(source.Files) > 0 {
+		return p, p.noticeReserved(ctx, source, builtIn, sut.Environment)
+	}
 	return p, nil
+}
+
+func (p *Project) noticeReserved(ctx context.Context, source Source, builtIn []types.ConfigFile, env types.MappingWithEquals) error {
+	source.Files, source.Env = nil, p.model.Environment
+	plain, err := read(ctx, source, builtIn, func(o *loader.Options) { o.SkipValidation = true })
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(slices.Values(source.Reserved)) {
+		if env[name] != nil && !reflect.DeepEqual(env[name], plain.Services[SUT].Environment[name]) {
+			p.Notices = append(p.Notices, fmt.Sprintf("services.%s.environment.%s gives way to the configuration's value: set it in sut.env instead", SUT, name))
+		}
+	}
+	return nil
 }
 
 // Read loads Compose files as they stand, with every profile, and checks nothing.

@@ -105,12 +105,15 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestOverridesAreNoticed(t *testing.T) {
-	p, l := layout(t, Source{}, db("ports: ['5432:5432'], container_name: pg, restart: always, networks: [default, e2e-net], x-note: fine"))
+	p, l := layout(t, Source{Reserved: []string{"FC_ADAPTER", "FDR_DIR"}},
+		db("ports: ['5432:5432'], container_name: pg, restart: always, networks: [default, e2e-net], x-note: fine")+
+			"  gps-denied-onboard: {environment: {FDR_DIR: /mine, OTHER: kept}}")
 	var keys []string
 	for _, notice := range p.Notices {
 		keys = append(keys, strings.Fields(notice)[0])
 	}
-	if diff := cmp.Diff([]string{"services.db.ports", "services.db.container_name", "services.db.restart", "services.db.networks"}, keys); diff != "" {
+	if diff := cmp.Diff([]string{"services.db.ports", "services.db.container_name", "services.db.restart", "services.db.networks",
+		"services.gps-denied-onboard.environment.FDR_DIR"}, keys); diff != "" {
 		t.Error(diff)
 	}
 	if s := l.Services["db"]; s.Name != "x-db" || s.Host.PortBindings != nil || s.Host.RestartPolicy.Name != "" || s.Host.DNS != nil {

@@ -156,7 +156,7 @@ func (s *setup) loadProject(ctx context.Context) (err error) {
 	cfg := s.cfg
 	s.project, err = compose.Load(ctx, compose.Source{
 		Files: cfg.Stack.ComposeFiles, Profiles: cfg.Stack.Profiles, Env: map[string]string{"RUN_ID": cfg.Run.ID},
-		Substitute: cfg.Substitute, Tier2: cfg.Run.Tier == 2,
+		Substitute: cfg.Substitute, Reserved: cfg.SUTVariables(), Tier2: cfg.Run.Tier == 2,
 	})
 	if err != nil {
 		return err

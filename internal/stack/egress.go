@@ -70,6 +70,11 @@ func (s *Stack) ProbeEgress(ctx context.Context, targets []string) (report egres
 	if s.sut == nil {
 		return report, errors.New("egress is not probed on Tier-2: a bench's own network is not isolated")
 	}
+	ctx, leave, err := s.enter(ctx)
+	if err != nil {
+		return report, err
+	}
+	defer leave()
 	current, err := s.sut.instance()
 	if err != nil {
 		return report, err

@@ -78,4 +78,16 @@ func TestEgressProbe(t *testing.T) {
 	if left := docker(t, "ps", "-aq", "--filter=label="+labelStack+"="+s.id, "--filter=label="+labelProbe); left != "" {
 		t.Errorf("the probe left %s", left)
 	}
+
+	t.Run("Down waits for a probe that is under way", func(t *testing.T) {
+		check(t, u.Reset(t.Context(), sut.Launch{}, r.dir))
+		ended := make(chan error)
+		go func() { _, err := s.ProbeEgress(t.Context(), nil); ended <- err }()
+		until(func() bool { return len(must(list(t.Context(), r.eng, labelStack+"="+s.id, labelProbe))(t)) > 0 })
+		check(t, s.Down(t.Context()))
+		if left := r.leftovers(); left != "" {
+			t.Errorf("left %s", left)
+		}
+		<-ended
+	})
 }

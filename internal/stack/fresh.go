@@ -98,7 +98,7 @@ func (u *SUT) newHolder() *future[holder] {
 func (u *SUT) Prepare(next sut.Launch) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if !u.alone || u.current == nil {
+	if u.stack.life.Err() == nil && (!u.alone || u.current == nil) {
 		u.prepare(next)
 	}
 }
@@ -175,6 +175,11 @@ func withVariables(env []string, variables map[string]string) []string {
 // Reset gives a scenario a container that has never run, logging to
 // evidenceDir. It does not start it.
 func (u *SUT) Reset(ctx context.Context, launch sut.Launch, evidenceDir string) error {
+	ctx, leave, err := u.stack.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	if err := u.retire(ctx); err != nil {
 		return err
 	}

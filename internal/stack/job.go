@@ -41,6 +41,11 @@ type Job struct {
 // RunOnce runs a job and returns its exit status. When ctx ends first, the job
 // is killed and its results are still collected.
 func (s *Stack) RunOnce(ctx context.Context, job Job) (status int, err error) {
+	ctx, leave, err := s.enter(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer leave()
 	service, err := s.jobService(ctx, job)
 	if err != nil {
 		return 0, err

@@ -52,6 +52,7 @@ type Stack struct {
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
+	making     sync.RWMutex // read-locked by calls that make something
 
 	mu       sync.Mutex
 	services map[string]*process
@@ -155,11 +156,31 @@ func (s *Stack) ended(service string, p *process) error {
 	return fmt.Errorf("%s exited with status %d%s%s", service, p.status, memory, s.LastLines(service))
 }
 
+var errDown = errors.New("the stack is down")
+
+// enter admits a call that makes something. Down cancels it, and waits for leave.
+func (s *Stack) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
+	s.making.RLock()
+	if s.life.Err() != nil {
+		s.making.RUnlock()
+		return nil, nil, errDown
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(s.life, func() { cancel(errDown) })
+	return ctx, func() {
+		unhook()
+		cancel(nil)
+		s.making.RUnlock()
+	}, nil
+}
+
 // Down removes all that this process made, and closes the logs. It does so
 // even when ctx has been cancelled.
 func (s *Stack) Down(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	s.end()
+	s.making.Lock() // until then, a container could still appear
+	defer s.making.Unlock()
 	var errs []error
 	if s.sut != nil {
 		errs = append(errs, s.sut.close())

@@ -63,7 +63,7 @@ func TestInterruptedUpLeavesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "")
 	r.options.Services = []string{compose.Satellite}
-	for _, after := range []time.Duration{0, 40 * time.Millisecond, 200 * time.Millisecond} {
+	for _, after := range []time.Duration{0, 40 * time.Millisecond, 90 * time.Millisecond, 200 * time.Millisecond} {
 		ctx, cancel := context.WithTimeout(t.Context(), after)
 		if s, err := Up(ctx, r.eng, r.project, r.options); err == nil {
 			check(t, s.Down(ctx))

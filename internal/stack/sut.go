@@ -94,6 +94,11 @@ func (u *SUT) Address() string {
 
 // Start starts the SUT, for the first time or after it has stopped.
 func (u *SUT) Start(ctx context.Context) error {
+	ctx, leave, err := u.stack.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	i, err := u.instance()
 	if err != nil {
 		return err

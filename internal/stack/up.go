@@ -105,9 +105,11 @@ func (s *Stack) startService(ctx context.Context, name string, service compose.S
 	}
 	var p *process
 	if worker {
-		if s.worker, err = s.eng.Attach(ctx, id, engine.AttachOptions{Stdin: true, Stderr: log}); err != nil {
+		stdio, err := s.eng.Attach(ctx, id, engine.AttachOptions{Stdin: true, Stderr: log})
+		if err != nil {
 			return err
 		}
+		s.worker = stdio
 		if err := s.eng.Start(ctx, id); err != nil {
 			return err
 		}
