@@ -14,9 +14,8 @@ import (
 	"tierloop/internal/text"
 )
 
-func (a *app) addConfigCommands() {
-	configGroup := group("config", "Show the configuration")
-	configGroup.AddCommand(explainCommand(), a.templateCommand(), &cobra.Command{
+func (a *app) configCommand() *cobra.Command {
+	return group("config", "Show the configuration", explainCommand(), a.templateCommand(), &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of tierloop.yaml",
 		Args:  cobra.NoArgs,
@@ -25,7 +24,6 @@ func (a *app) addConfigCommands() {
 			return err
 		},
 	})
-	a.root.AddCommand(configGroup, initCommand(), a.doctorCommand(), scanCommand())
 }
 
 func explainCommand() *cobra.Command {

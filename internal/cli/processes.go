@@ -2,20 +2,38 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"tierloop/e2e"
+	"tierloop/internal/agent"
 	"tierloop/internal/coordinator"
+	"tierloop/internal/egress"
+	"tierloop/internal/exit"
+	"tierloop/internal/firmware"
 	"tierloop/internal/wire"
 	"tierloop/internal/worker"
 )
 
-// addProcessCommands adds the entry points of the processes that a run starts.
-func (a *app) addProcessCommands() {
-	a.internal.AddCommand(&cobra.Command{
+// internalCommand holds the entry points of the processes that tierloop starts.
+func (a *app) internalCommand() *cobra.Command {
+	internal := group("internal", "Entry points of tierloop's own processes", agentCommand(), bootCommand())
+	internal.Hidden = true
+	internal.AddCommand(&cobra.Command{
+		Use:   "hold",
+		Short: "Do nothing until stopped, to keep a container's namespaces alive",
+		Args:  cobra.NoArgs,
+		Run:   func(cmd *cobra.Command, _ []string) { <-cmd.Context().Done() },
+	}, &cobra.Command{
+		Use:   "egress",
+		Short: "Be a listener or the probe of the egress check",
+		Args:  cobra.NoArgs,
+		Run:   func(cmd *cobra.Command, _ []string) { egress.Serve(cmd.Context(), wire.Pipes(os.Stdin, os.Stdout)) },
+	}, &cobra.Command{
 		Use:   "worker",
 		Short: "Serve the coordinator on standard input and output",
 		Args:  cobra.NoArgs,
@@ -51,4 +69,51 @@ func (a *app) addProcessCommands() {
 		o.Attached = true
 		return coordinator.Run(cmd.Context(), o)
 	}))
+	return internal
+}
+
+func agentCommand() *cobra.Command {
+	door := &cobra.Command{
+		Use:  "agent",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return agent.Door(cmd.Context()) },
+	}
+	door.AddCommand(&cobra.Command{
+		Use:  "hold TOKEN LEASE UNIT...",
+		Args: cobra.MinimumNArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			lease, err := time.ParseDuration(args[1])
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			return agent.Hold(cmd.Context(), args[0], lease, args[2:])
+		},
+	}, &cobra.Command{
+		Use:  "restore",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return agent.Restore(cmd.Context(), false) },
+	})
+	return door
+}
+
+// bootCommand lets "sitl add" try a new image.
+func bootCommand() *cobra.Command {
+	launcher := &firmware.Launcher{Log: io.Discard}
+	cmd := &cobra.Command{
+		Use:   "boot FC",
+		Short: "Boot a firmware once and print its version",
+		Args:  cobra.MatchAll(cobra.ExactArgs(1), adapterArgument),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			launcher.Adapter = e2e.Adapter(args[0])
+			instance, err := launcher.Boot(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer instance.Close()
+			fmt.Fprintln(cmd.OutOrStdout(), instance.Info.Version)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&launcher.Binary, "firmware", "", "the makers' simulator")
+	return cmd
 }

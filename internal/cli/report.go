@@ -11,10 +11,6 @@ import (
 	"tierloop/internal/report"
 )
 
-func (a *app) addReportCommands() {
-	a.root.AddCommand(verifyCommand(), mergeCommand())
-}
-
 func verifyCommand() *cobra.Command {
 	var scanned bool
 	cmd := &cobra.Command{

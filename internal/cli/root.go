@@ -16,14 +16,23 @@ import (
 	"tierloop/internal/version"
 )
 
-// app is the program: each area of the product adds its commands to it.
-type app struct {
-	scenarios []e2e.Scenario
+// app holds what the commands that plan or run scenarios have in common.
+type app struct{ scenarios []e2e.Scenario }
 
-	root     *cobra.Command
-	convert  *cobra.Command // tierloop convert ...
-	serve    *cobra.Command // tierloop serve ...
-	internal *cobra.Command // what only our own processes call
+func (a *app) rootCommand() *cobra.Command {
+	root := group("tierloop", "Blackbox test runner for a GPS-denied navigation computer",
+		a.runCommand(), a.listCommand(), a.upCommand(), downCommand(), cleanCommand(),
+		initCommand(), a.configCommand(), a.doctorCommand(),
+		verifyCommand(), mergeCommand(), compareCommand(), scanCommand(), auditCommand(),
+		probeCommand(), convertCommand(), serveCommand(),
+		group("sitl", "Make images of real flight controller firmware", sitlAddCommand(), sitlPullCommand()),
+		group("fixture", "Build test data", fixtureBuildCommand()),
+		group("bench", "Manage Tier-2 boards", enrollCommand()),
+		a.internalCommand(),
+	)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version = version.String()
+	return root
 }
 
 // Main runs one command line and returns its exit code.
@@ -32,17 +41,17 @@ func Main(args []string, scenarios []e2e.Scenario) exit.Code {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	a := newApp(scenarios)
+	root := (&app{scenarios}).rootCommand()
 	parsed := false
-	a.root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmd.ValidateRequiredFlags(); err != nil {
 			return err
 		}
 		parsed = true
 		return nil
 	}
-	a.root.SetArgs(args)
-	cmd, err := a.root.ExecuteContextC(ctx)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
 		return exit.Verified
@@ -57,35 +66,10 @@ func Main(args []string, scenarios []e2e.Scenario) exit.Code {
 	return exit.Of(err)
 }
 
-func newApp(scenarios []e2e.Scenario) *app {
-	a := &app{
-		scenarios: scenarios,
-		root:      group("tierloop", "Blackbox test runner for a GPS-denied navigation computer"),
-		convert:   group("convert", "Print a log as CSV"),
-		serve:     group("serve", "Run one of the stack's services by itself"),
-		internal:  group("internal", "Entry points of tierloop's own processes"),
-	}
-	a.root.SilenceErrors, a.root.SilenceUsage = true, true
-	a.root.Version = version.String()
-	a.internal.Hidden = true
-	a.root.AddCommand(a.convert, a.serve, a.internal)
-
-	a.addRunCommands()
-	a.addConfigCommands()
-	a.addReportCommands()
-	a.addStackCommands()
-	a.addMAVLinkCommands()
-	a.addSimulatorCommands()
-	a.addDataCommands()
-	a.addSuiteCommands()
-	a.addBenchCommands()
-	return a
-}
-
 // group is a command that only holds others. Cobra would answer a mistyped
 // subcommand with help and exit 0, which a pipeline reads as success.
-func group(name, short string) *cobra.Command {
-	return &cobra.Command{
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
 		Use:                        name,
 		Short:                      short,
 		SuggestionsMinimumDistance: 2,
@@ -103,4 +87,6 @@ func group(name, short string) *cobra.Command {
 			return exit.Silently(exit.Usage)
 		},
 	}
+	parent.AddCommand(commands...)
+	return parent
 }

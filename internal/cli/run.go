@@ -11,11 +11,6 @@ import (
 	"tierloop/internal/coordinator"
 )
 
-func (a *app) addRunCommands() {
-	a.root.AddCommand(a.runCommand(), a.listCommand(), a.upCommand(), downCommand())
-	a.addProcessCommands()
-}
-
 func (a *app) runCommand() *cobra.Command {
 	return a.coordinate(&cobra.Command{
 		Use:   "run",

@@ -21,13 +21,6 @@ import (
 	"tierloop/internal/sitl"
 )
 
-func adapterArgument(_ *cobra.Command, args []string) error {
-	if adapter := e2e.Adapter(args[0]); adapter != e2e.ArduPilot && adapter != e2e.INav {
-		return fmt.Errorf("no flight controller %q, want %s or %s", args[0], e2e.ArduPilot, e2e.INav)
-	}
-	return nil
-}
-
 func sitlAddCommand() *cobra.Command {
 	var options sitl.AddOptions
 	cmd := &cobra.Command{

@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"tierloop/e2e"
+	"tierloop/e2e/link"
+	"tierloop/e2e/mavlink"
+	"tierloop/e2e/sat"
+	"tierloop/internal/exit"
+	"tierloop/internal/firmware"
+	"tierloop/internal/gcs"
+	"tierloop/internal/placeholder"
+	"tierloop/internal/satmock"
+	"tierloop/internal/tap"
+)
+
+func serveCommand() *cobra.Command {
+	return group("serve", "Run one of the stack's services by itself",
+		serveTapCommand(e2e.ArduPilot, "ArduPilot"), serveTapCommand(e2e.INav, "iNav"),
+		serveGCSCommand(), serveSatCommand(), servePlaceholderCommand(),
+	)
+}
+
+// addListenFlag keeps a service on loopback unless it is told otherwise.
+func addListenFlag(cmd *cobra.Command, host *string) {
+	cmd.Flags().StringVar(host, "listen", "127.0.0.1", "address to listen on")
+}
+
+func hostPort(host string, port uint16) string {
+	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}
+
+// runFile is where a service keeps this run's log.
+func runFile(dir, extension string) string {
+	return filepath.Join(dir, filepath.Base(cmp.Or(os.Getenv("RUN_ID"), "local"))+extension)
+}
+
+func serveTapCommand(adapter e2e.Adapter, name string) *cobra.Command {
+	var (
+		listen   string
+		readKey  = func() (*mavlink.Key, error) { return nil, nil }
+		ports    = tap.DefaultPorts(adapter)
+		launcher = &firmware.Launcher{Adapter: adapter}
+	)
+	cmd := &cobra.Command{
+		Use:   string(adapter),
+		Short: "Run " + name + ", or its stand-in, behind the link tap",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			launcher.Log = cmd.OutOrStdout()
+			if launcher.Binary != "" {
+				if launcher.Binary, err = findFirmware(launcher.Binary); err != nil {
+					return exit.Errorf(exit.Usage, "--firmware: %w", err)
+				}
+			}
+			if launcher.Key, err = readKey(); err != nil {
+				return err
+			}
+			t, err := tap.Listen(launcher, listen, ports)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "%s: SUT %s://%s, observer tcp://%s, control tcp://%s\n", adapter, t.SUT.Network(), t.SUT, t.Observer, t.Control)
+			if address, _ := t.Control.(*net.TCPAddr); launcher.Binary != "" && address.IP.IsLoopback() {
+				fmt.Fprintln(cmd.ErrOrStderr(), "note: real firmware opens ports of its own on every address; in a container, nobody else can reach them")
+			}
+			return t.Serve(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&launcher.Binary, "firmware", "", "the makers' simulator at `PATH`; the default is the stand-in")
+	addListenFlag(cmd, &listen)
+	flags.Uint16Var(&ports.SUT, "port", ports.SUT, "the SUT's port; 0 picks a free one")
+	flags.Uint16Var(&ports.Observer, "observer-port", ports.Observer, "the observers' port; 0 picks a free one")
+	flags.Uint16Var(&ports.Control, "control-port", ports.Control, "the port that scenarios control the tap on; 0 picks a free one")
+	if adapter == e2e.ArduPilot {
+		readKey = addPasskeyFlag(cmd, "demand MAVLink signatures")
+	}
+	return cmd
+}
+
+// findFirmware gives an absolute path, since each boot has a folder of its own.
+func findFirmware(path string) (string, error) {
+	if abs, err := filepath.Abs(path); err == nil {
+		if _, err := os.Stat(abs); err == nil {
+			path = abs
+		}
+	}
+	return exec.LookPath(path)
+}
+
+func serveGCSCommand() *cobra.Command {
+	var (
+		listen, tlogDir   string
+		port, controlPort uint16
+	)
+	cmd := &cobra.Command{Use: "gcs", Short: "Run the ground station, which logs the MAVLink that reaches it", Args: cobra.NoArgs}
+	addListenFlag(cmd, &listen)
+	cmd.Flags().Uint16Var(&port, "port", gcs.Port, "UDP port for MAVLink; 0 picks a free one")
+	cmd.Flags().Uint16Var(&controlPort, "control-port", link.ControlPort, "the port that scenarios subscribe on; 0 picks a free one")
+	cmd.Flags().StringVar(&tlogDir, "tlog-dir", "", "append every frame to `DIR`/<RUN_ID>.tlog")
+	readKey := addPasskeyFlag(cmd, "sign heartbeats")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		options := gcs.Options{Log: io.Discard}
+		if options.Key, err = readKey(); err != nil {
+			return err
+		}
+		if tlogDir != "" {
+			file, err := openTlog(tlogDir)
+			if err != nil {
+				return exit.Errorf(exit.Usage, "--tlog-dir: %w", err)
+			}
+			defer file.Close()
+			options.Log = file
+		}
+		if options.MAVLink, err = net.ListenPacket("udp", hostPort(listen, port)); err != nil {
+			return err
+		}
+		if options.Control, err = net.Listen("tcp", hostPort(listen, controlPort)); err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "ground station on udp://%s, control tcp://%s\n", options.MAVLink.LocalAddr(), options.Control.Addr())
+		return gcs.Run(cmd.Context(), options)
+	}
+	return cmd
+}
+
+func openTlog(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(runFile(dir, ".tlog"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+}
+
+func serveSatCommand() *cobra.Command {
+	var (
+		listen, auditDir string
+		port             uint16
+	)
+	cmd := &cobra.Command{
+		Use:   "sat",
+		Short: "Run the mock of the satellite service",
+		Long: "Run the mock of the satellite service.\n\n" +
+			"It demands the authentication that " + sat.EnvAuth + " names: none (the\n" +
+			"default), api_key or oauth2_client_credentials. Its /mock routes authenticate nobody.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options := satmock.Options{Auth: sat.Auth{Type: sat.None}}
+			var err error
+			// Credentials without a type are a mistake, not a wish for an open service.
+			if cmp.Or(os.Getenv(sat.EnvAuth), os.Getenv(sat.EnvAPIKey), os.Getenv(sat.EnvClientSecret)) != "" {
+				if options.Auth, err = sat.AuthFromEnv(os.Getenv); err != nil {
+					return exit.With(exit.Usage, err)
+				}
+			}
+			if auditDir != "" {
+				options.AuditFile = runFile(auditDir, ".jsonl")
+			}
+			mock, err := satmock.New(options)
+			if err != nil {
+				return exit.Errorf(exit.Usage, "audit log: %w", err)
+			}
+			defer mock.Close()
+			l, err := net.Listen("tcp", hostPort(listen, port))
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "mock satellite service on http://%s, authentication %s\n", l.Addr(), options.Auth)
+			return mock.Serve(cmd.Context(), l)
+		},
+	}
+	addListenFlag(cmd, &listen)
+	cmd.Flags().Uint16Var(&port, "port", 8080, "port to listen on; 0 picks a free one")
+	cmd.Flags().StringVar(&auditDir, "audit-dir", "", "also write the audit log to `DIR`/<RUN_ID>.jsonl")
+	return cmd
+}
+
+func servePlaceholderCommand() *cobra.Command {
+	help := "Run the placeholder SUT, which reads its position from marks in synthetic frames.\n\n" +
+		"It is configured by the variables that every SUT is given. PLACEHOLDER_DEFECTS\n" +
+		"switches on any of these, joined with commas:\n"
+	defects := placeholder.Defects()
+	for _, name := range slices.Sorted(maps.Keys(defects)) {
+		help += fmt.Sprintf("\n  %-20s%s", name, defects[name])
+	}
+	return &cobra.Command{
+		Use:   "placeholder",
+		Short: "Run the placeholder SUT",
+		Long:  help,
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := placeholder.FromEnv(os.Getenv)
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			return exit.With(exit.Failed, placeholder.Run(cmd.Context(), config))
+		},
+	}
+}
