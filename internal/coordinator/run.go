@@ -80,7 +80,7 @@ func Run(ctx context.Context, o Options) error {
 
 	state, why := results.Complete, ""
 	if ctx.Err() != nil {
-		state, why = results.Interrupted, "not run: the run was interrupted"
+		state = results.Interrupted
 	} else if cause := context.Cause(working); cause != nil {
 		state, why = results.Aborted, r.canaries.Redact(cause.Error())
 		r.problem(cause)
