@@ -4,12 +4,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"tierloop/internal/disk"
 )
 
 const maxKeyFile = 64 << 10
@@ -22,12 +22,7 @@ func (Key) Format(w fmt.State, _ rune) { fmt.Fprint(w, "[passkey]") }
 
 // ReadKey reads a passkey file. See ParseKey.
 func ReadKey(path string) (Key, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return Key{}, fmt.Errorf("passkey: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxKeyFile+1))
+	data, err := disk.ReadStart(path, maxKeyFile+1)
 	if err != nil {
 		return Key{}, fmt.Errorf("passkey: %w", err)
 	}

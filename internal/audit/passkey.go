@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	"tierloop/e2e/docker"
 	"tierloop/e2e/mavlink"
+	"tierloop/internal/disk"
 	"tierloop/internal/scan"
 )
 
@@ -91,19 +91,10 @@ func (k keyFinder) inTree(ctx context.Context, r *Report, at, root string) {
 	unchecked(filepath.WalkDir(resolved, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			var content []byte
-			content, err = readStart(path)
+			content, err = disk.ReadStart(path, maxKeyFile)
 			k.in(r, at+": "+path, string(content))
 		}
 		unchecked(err)
 		return ctx.Err()
 	}))
-}
-
-func readStart(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxKeyFile))
 }

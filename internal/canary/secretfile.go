@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/pem"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"tierloop/e2e/mavlink"
+	"tierloop/internal/disk"
 	"tierloop/internal/exit"
 	"tierloop/internal/scan"
 )
@@ -22,12 +21,7 @@ const maxSecretFile = 1 << 20
 // ReadSecrets reads a passkey file, a binary key, or text with a PEM block or a
 // secret on each line. Its errors are usage errors, and quote nothing.
 func ReadSecrets(name string) ([]scan.Secret, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, exit.With(exit.Usage, err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxSecretFile+1))
+	data, err := disk.ReadStart(name, maxSecretFile+1)
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
 	} else if len(data) > maxSecretFile {

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"tierloop/internal/canary"
+	"tierloop/internal/disk"
 	"tierloop/internal/exit"
 	"tierloop/internal/scan"
 )
@@ -42,7 +42,7 @@ Exits 0 when none is there, 1 when one is, and 3 when something could not be sca
 			} else if !info.IsDir() {
 				return exit.Errorf(exit.Usage, "%s is not a folder", args[0])
 			}
-			if private != "" && below(private, args[0]) {
+			if private != "" && disk.Inside(private, args[0]) {
 				return exit.Errorf(exit.Usage, "--quarantine %s is inside %s, and would be published with it", private, args[0])
 			}
 			report, err := canary.Scan(cmd.Context(), args[0], secrets)
@@ -75,13 +75,6 @@ Exits 0 when none is there, 1 when one is, and 3 when something could not be sca
 	cmd.Flags().BoolVar(&asJSON, "json", false, "Print JSON")
 	_ = cmd.MarkFlagRequired("secret-file") // the flag exists
 	return cmd
-}
-
-func below(path, dir string) bool {
-	path, _ = filepath.Abs(path)
-	dir, _ = filepath.Abs(dir)
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 func printScan(w io.Writer, report canary.Report, secrets int) {

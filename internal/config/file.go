@@ -4,14 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"tierloop/internal/disk"
+	"tierloop/internal/yamlfile"
 )
 
 // FileName is the configuration file that is read when none is named.
@@ -44,7 +45,7 @@ func (l *loader) readFile(name string) {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {
 			if !errors.Is(err, io.EOF) {
-				l.problems.add(at, "", "%v%s", err, likelyCause(data))
+				l.problems.add(at, "", "%v%s", err, yamlfile.LikelyCause(data))
 			}
 			return
 		}
@@ -60,27 +61,8 @@ func (l *loader) readFile(name string) {
 	}
 }
 
-// likelyCause explains the syntax errors that the eye does not see.
-func likelyCause(data []byte) string {
-	for _, cause := range [][2]string{
-		{`(?m)^ *\t[ \t]*[^\s#]`, "is indented with a tab: use spaces"},
-		{`\x{a0}`, "has a no-break space: type a plain one"},
-		{`(?m)^[^#'"\n]*[:-] +[\[{][^#'"\n]*\$\{`, `has ${...} inside brackets or braces: put it in quotes`},
-	} {
-		if at := regexp.MustCompile(cause[0]).FindIndex(data); at != nil {
-			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(data[:at[0]], []byte("\n")), cause[1])
-		}
-	}
-	return ""
-}
-
 func readSmall(name string) ([]byte, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	data, err := disk.ReadStart(name, maxFileSize+1)
 	if len(data) > maxFileSize {
 		return nil, errors.New("the file is larger than 1 MiB")
 	}

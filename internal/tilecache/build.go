@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"image/jpeg"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ import (
 
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
+	"tierloop/internal/disk"
 	"tierloop/internal/exit"
 	"tierloop/internal/hnsw"
 	"tierloop/internal/synth"
@@ -89,7 +91,7 @@ func Build(ctx context.Context, dir string, recipe Recipe) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return writeManifest(filepath.Join(dir, ManifestFile), entries)
+	return disk.Create(filepath.Join(dir, ManifestFile), func(w io.Writer) error { return writeManifest(w, entries) })
 }
 
 func (r Recipe) descriptors(tiles []flight.Tile) (vectors [][]float32, origin string, err error) {
@@ -108,11 +110,7 @@ func writeIndex(ctx context.Context, path string, vectors [][]float32, seed uint
 	if err != nil {
 		return err
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(index.WriteFAISS(file), file.Close())
+	return disk.Create(path, index.WriteFAISS)
 }
 
 // entry is a row of the manifest, and a tile's sidecar.
@@ -171,12 +169,8 @@ func pixels(tile flight.Tile, seed uint64) ([]byte, error) {
 	return data, nil
 }
 
-func writeManifest(path string, entries []entry) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := csv.NewWriter(file)
+func writeManifest(w io.Writer, entries []entry) error {
+	out := csv.NewWriter(w)
 	var header []string
 	for _, column := range manifestColumns {
 		header = append(header, column.Name)
@@ -189,5 +183,5 @@ func writeManifest(path string, entries []entry) error {
 		})
 	}
 	out.Flush()
-	return errors.Join(out.Error(), file.Close())
+	return out.Error()
 }

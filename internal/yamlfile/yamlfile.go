@@ -5,13 +5,14 @@ package yamlfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"tierloop/internal/disk"
 	"tierloop/internal/exit"
 )
 
@@ -19,12 +20,7 @@ const maxSize = 16 << 20
 
 // Read decodes the file into v. Its errors name the file, and are usage errors.
 func Read(path string, v any) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return exit.With(exit.Usage, err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	text, err := disk.ReadStart(path, maxSize+1)
 	switch {
 	case err != nil:
 		return exit.With(exit.Usage, err)
@@ -44,7 +40,7 @@ func Decode(text []byte, v any) error {
 	if err := decoder.Decode(v); errors.Is(err, io.EOF) {
 		return errors.New("the file is empty")
 	} else if err != nil {
-		return errors.New(withoutGoTypes(err.Error()) + invisible(text))
+		return errors.New(withoutGoTypes(err.Error()) + LikelyCause(text))
 	}
 	var rest any
 	if err := decoder.Decode(&rest); rest != nil || err != nil && !errors.Is(err, io.EOF) {
@@ -73,13 +69,16 @@ func withoutGoTypes(message string) string {
 	return message
 }
 
-// invisible names the causes that do not show in an editor.
-func invisible(text []byte) string {
-	switch {
-	case regexp.MustCompile(`(?m)^ *\t`).Match(text):
-		return "\n  the file indents with a tab: YAML takes only spaces"
-	case bytes.ContainsRune(text, '\u00a0'):
-		return "\n  the file has a no-break space, as text copied from a page often does: use plain spaces"
+// LikelyCause explains the syntax errors that the eye does not see.
+func LikelyCause(data []byte) string {
+	for _, cause := range [][2]string{
+		{`(?m)^ *\t[ \t]*[^\s#]`, "is indented with a tab: use spaces"},
+		{`\x{a0}`, "has a no-break space: type a plain one"},
+		{`(?m)^[^#'"\n]*[:-] +[\[{][^#'"\n]*\$\{`, `has ${...} inside brackets or braces: put it in quotes`},
+	} {
+		if at := regexp.MustCompile(cause[0]).FindIndex(data); at != nil {
+			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(data[:at[0]], []byte("\n")), cause[1])
+		}
 	}
 	return ""
 }
