@@ -16,6 +16,7 @@ import (
 	"tierloop/internal/session"
 	"tierloop/internal/site"
 	"tierloop/internal/telemetry"
+	"tierloop/internal/text"
 	"tierloop/internal/wire"
 )
 
@@ -161,10 +162,9 @@ func (p *Playback) log() {
 		csv.WriteString("item,number,flight_time_s,due_utc,sent_utc,late_ms,lead_in\n")
 	}
 	line := func(item string, number int, at time.Duration, sent time.Time) {
-		const layout = "2006-01-02T15:04:05.000000Z"
 		due := p.From.Add(at)
 		fmt.Fprintf(&csv, "%s,%d,%.3f,%s,%s,%.3f,%d\n",
-			item, number, at.Seconds(), due.UTC().Format(layout), sent.UTC().Format(layout), 1000*sent.Sub(due).Seconds(), p.leadIn)
+			item, number, at.Seconds(), due.UTC().Format(text.MicroUTC), sent.UTC().Format(text.MicroUTC), 1000*sent.Sub(due).Seconds(), p.leadIn)
 	}
 	for i, sent := range p.Shown {
 		line("frame", p.FirstFrame+i, p.Flight.Frames[i].At, sent)

@@ -29,9 +29,7 @@ func (t *T) Poll(timeout time.Duration, check func() error) error {
 
 // Sleep lets time pass. To wait for something, use Wait.
 func (t *T) Sleep(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-t.Context().Done():
+	if !poll.Sleep(t.Context(), d) {
 		t.Must(context.Cause(t.Context()))
 	}
 }

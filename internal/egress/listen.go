@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"tierloop/internal/accept"
 )
 
 const (
@@ -55,7 +57,7 @@ func (l *listeners) open(ctx context.Context, dnsPort int) (map[Kind]int, error)
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _, _, _ = stream.Close(), echo.Close(), resolver.Close() })
-	go l.accept(stream)
+	go func() { _ = accept.Each(stream, l.echoStream) }() // until it is closed
 	go answer(echo, l.echo)
 	go answer(resolver, l.resolve)
 	return map[Kind]int{
@@ -63,20 +65,11 @@ func (l *listeners) open(ctx context.Context, dnsPort int) (map[Kind]int, error)
 	}, nil
 }
 
-func (l *listeners) accept(listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			defer conn.Close()
-			token := make([]byte, tokenLength)
-			_ = conn.SetDeadline(time.Now().Add(time.Minute))
-			if _, err := io.ReadFull(conn, token); err == nil {
-				_, _ = conn.Write(l.echo(token))
-			}
-		}()
+func (l *listeners) echoStream(conn net.Conn) {
+	token := make([]byte, tokenLength)
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	if _, err := io.ReadFull(conn, token); err == nil {
+		_, _ = conn.Write(l.echo(token))
 	}
 }
 

@@ -23,10 +23,7 @@ import (
 	"tierloop/internal/text"
 )
 
-const (
-	timeLayout = "2006-01-02T15:04:05.000000Z"
-	maxColumns = 1000
-)
+const maxColumns = 1000
 
 var envelope = []string{"ts", "producer_id", "kind", "schema_version", "file", "line"}
 
@@ -52,7 +49,7 @@ func Convert(ctx context.Context, w io.Writer, path, kind string, warn func(erro
 }
 
 func appendEnvelope(cells []string, r fdr.Record) []string {
-	return append(cells, r.Time.Format(timeLayout), text.Cell(r.Producer), text.Cell(r.Kind), cell(r.SchemaVersion), text.Cell(r.File), strconv.Itoa(r.Line))
+	return append(cells, r.Time.Format(text.MicroUTC), text.Cell(r.Producer), text.Cell(r.Kind), cell(r.SchemaVersion), text.Cell(r.File), strconv.Itoa(r.Line))
 }
 
 // cell is a string's content, nothing for null, and any other value as JSON.

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 
@@ -74,9 +75,7 @@ func Own(ctx context.Context, eng *engine.Engine, build linuxbuild.Build) (Image
 // and its libraries. It replaces any image of that name.
 func Around(ctx context.Context, eng *engine.Engine, ref string, build linuxbuild.Build, target string, labels map[string]string) (Image, error) {
 	config := ocispec.ImageConfig{Entrypoint: []string{target}, User: User, Labels: map[string]string{Label: Added}}
-	for key, value := range labels {
-		config.Labels[key] = value
-	}
+	maps.Copy(config.Labels, labels)
 	if err := eng.Load(ctx, program(build, target, []string{"/tmp"}).archive(ref, build.Arch, config)); err != nil {
 		return Image{}, fmt.Errorf("cannot make image %s: %w", ref, err)
 	}
@@ -106,23 +105,36 @@ func Extend(ctx context.Context, eng *engine.Engine, base string, build linuxbui
 	if err != nil {
 		return Image{}, err
 	}
-	return cached(ctx, eng, ref, func() (err error) {
-		id, err := eng.Create(ctx, engine.Spec{
-			Name: "tierloop-extend-" + rand.Text(),
-			Config: container.Config{
-				Image: from.ID, Entrypoint: entrypoint, Labels: map[string]string{Label: Cached, "tierloop.run": "image"},
-				Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-			},
-		})
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, eng.Remove(context.WithoutCancel(ctx), id)) }()
-		if err := eng.CopyIn(ctx, id, "/", files.writeTar); err != nil {
-			return err
-		}
-		return eng.Commit(ctx, id, ref)
-	})
+	config := container.Config{
+		Image: from.ID, Entrypoint: entrypoint, Labels: map[string]string{Label: Cached, "tierloop.run": "image"},
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+	}
+	return cached(ctx, eng, ref, func() error { return files.commit(ctx, eng, ref, config) })
+}
+
+// Onto is Around for a machine that lacks the program's libraries: they come
+// from the local image base.
+func Onto(ctx context.Context, eng *engine.Engine, ref, base, program, target string, labels map[string]string) (Image, error) {
+	config := container.Config{Image: base, Entrypoint: []string{target}, User: User, Labels: map[string]string{Label: Added}}
+	maps.Copy(config.Labels, labels)
+	files := tree{{target: target, source: program}, {target: "/tmp"}}
+	if err := files.commit(ctx, eng, ref, config); err != nil {
+		return Image{}, fmt.Errorf("cannot make image %s: %w", ref, err)
+	}
+	return lookUp(ctx, eng, ref)
+}
+
+// commit makes the image ref by adding the files to a container that never starts.
+func (t tree) commit(ctx context.Context, eng *engine.Engine, ref string, config container.Config) (err error) {
+	id, err := eng.Create(ctx, engine.Spec{Name: "tierloop-extend-" + rand.Text(), Config: config})
+	if err != nil {
+		return fmt.Errorf("base image %s: %w", config.Image, err)
+	}
+	defer func() { err = errors.Join(err, eng.Remove(context.WithoutCancel(ctx), id)) }()
+	if err := eng.CopyIn(ctx, id, "/", t.writeTar); err != nil {
+		return err
+	}
+	return eng.Commit(ctx, id, ref)
 }
 
 func program(build linuxbuild.Build, target string, folders []string) tree {

@@ -10,6 +10,7 @@ import (
 
 	"tierloop/e2e/fc/ardupilot"
 	"tierloop/e2e/geo"
+	"tierloop/internal/poll"
 )
 
 const (
@@ -52,10 +53,8 @@ func (a *arduPilot) describe(ctx context.Context, show printer) error {
 // alone matters because GPS_INPUT has no target: a router or a shared radio
 // hands it to every autopilot, simulated or not.
 func (a *arduPilot) alone(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
+	if !poll.Sleep(ctx, time.Until(a.connected.Add(rollCall))) {
 		return ctx.Err()
-	case <-time.After(time.Until(a.connected.Add(rollCall))):
 	}
 	if all := a.Autopilots(); len(all) > 1 {
 		return fmt.Errorf("the autopilots %v share this link, and all would get the position: connect to one directly", all)

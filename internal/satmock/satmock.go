@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"tierloop/e2e/sat"
+	"tierloop/internal/poll"
 )
 
 // Options configure a Mock.
@@ -164,12 +165,8 @@ func (m *Mock) misbehave(ctx context.Context) *sat.Error {
 	}
 	m.mu.Unlock()
 
-	if b.DelayMS > 0 {
-		select {
-		case <-time.After(time.Duration(b.DelayMS) * time.Millisecond):
-		case <-ctx.Done():
-			panic(http.ErrAbortHandler)
-		}
+	if b.DelayMS > 0 && !poll.Sleep(ctx, time.Duration(b.DelayMS)*time.Millisecond) {
+		panic(http.ErrAbortHandler)
 	}
 	if b.Down {
 		panic(http.ErrAbortHandler) // how net/http closes a connection without an answer

@@ -77,6 +77,13 @@ func (s *Sheet) Number(column string, value float64) {
 	}
 }
 
+// Numeral sets a cell of the current row to a JSON number as it was written,
+// which keeps the digits that a float64 would lose.
+func (s *Sheet) Numeral(column string, number []byte) {
+	cell := s.cell(column)
+	*cell = append((*cell)[:0], number...)
+}
+
 // Text sets a cell of the current row.
 func (s *Sheet) Text(column, value string) {
 	cell := s.cell(column)

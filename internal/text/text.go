@@ -79,3 +79,9 @@ func Duration(d time.Duration) string {
 	}
 	return d.Round(time.Second).String()
 }
+
+// Layouts of a time in a CSV file. The time must be in UTC.
+const (
+	MilliUTC = "2006-01-02T15:04:05.000Z"
+	MicroUTC = "2006-01-02T15:04:05.000000Z"
+)

@@ -15,12 +15,10 @@ import (
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/tlog"
 	"tierloop/internal/exit"
+	"tierloop/internal/text"
 )
 
-const (
-	headSize   = 1 << 20
-	timeLayout = "2006-01-02T15:04:05.000000Z"
-)
+const headSize = 1 << 20
 
 // Options select the records and the form of the output.
 type Options struct {
@@ -101,7 +99,7 @@ func writeRecords(out *csv.Writer, reader *tlog.Reader, options Options) error {
 			return fmt.Errorf("reading the log: %w", err)
 		}
 		f, from := record.Frame.Redacted(), record.Frame.Source()
-		row = append(row[:0], record.Time.UTC().Format(timeLayout), strconv.Itoa(int(from.System)), strconv.Itoa(int(from.Component)), f.Name())
+		row = append(row[:0], record.Time.UTC().Format(text.MicroUTC), strconv.Itoa(int(from.System)), strconv.Itoa(int(from.Component)), f.Name())
 		if options.Message == nil {
 			row = append(row, fields.object(f.Message()))
 		} else {

@@ -8,6 +8,7 @@ import (
 	"tierloop/e2e/fc"
 	"tierloop/e2e/geo"
 	"tierloop/e2e/msp"
+	"tierloop/internal/poll"
 )
 
 // The checks that a Verdict can name, in the order in which they are made.
@@ -46,9 +47,7 @@ func (o *Observer) Took(ctx context.Context, sent ...fc.Position) (fc.Verdict, e
 		return verdict, err
 	}
 
-	select {
-	case <-time.After(time.Until(o.heldSince(before.Timeouts).Add(holdFor))):
-	case <-ctx.Done():
+	if !poll.Sleep(ctx, time.Until(o.heldSince(before.Timeouts).Add(holdFor))) {
 		return no(CheckSteady, "time ran out before the fix had lasted %s", holdFor), nil
 	}
 	after, err := o.GPSStatistics(ctx)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tierloop/e2e/msp"
+	"tierloop/internal/poll"
 )
 
 const (
@@ -78,9 +79,7 @@ func (s *simulator) serve(ctx context.Context, conn net.Conn, p *port) {
 	running, started := s.running, s.started
 	s.mu.Unlock()
 	defer context.AfterFunc(running, func() { _ = conn.Close() })()
-	select { // early requests wait in the socket
-	case <-time.After(time.Until(started.Add(firstAnswer))):
-	case <-running.Done():
+	if !poll.Sleep(running, time.Until(started.Add(firstAnswer))) { // early requests wait in the socket
 		return
 	}
 
