@@ -4,6 +4,7 @@ import (
 	"os"
 	"testing"
 
+	"tierloop/internal/disk"
 	"tierloop/internal/testenv"
 )
 
