@@ -23,8 +23,6 @@ import (
 	"tierloop/internal/text"
 )
 
-const maxColumns = 1000
-
 var envelope = []string{"ts", "producer_id", "kind", "schema_version", "file", "line"}
 
 // Convert writes the records of a folder or of one segment. Given a kind, it
@@ -101,7 +99,7 @@ func spread(ctx context.Context, w io.Writer, path, kind string, warn func(error
 		return err
 	}
 	defer rows.Close()
-	kinds, columns := map[string]bool{}, map[string]bool{}
+	kinds := map[string]bool{}
 	var decoder jsontext.Decoder
 	err = each(ctx, path, warn, func(r fdr.Record) error {
 		if r.Kind != kind {
@@ -116,18 +114,15 @@ func spread(ctx context.Context, w io.Writer, path, kind string, warn func(error
 		if r.Payload != nil {
 			decoder.Reset(bytes.NewBuffer(r.Payload), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 			flatten(&decoder, "payload", func(column string, value jsontext.Value) {
-				if len(columns) > maxColumns {
-					return
-				}
-				if columns[column] = true; value.Kind() == '0' {
+				if value.Kind() == '0' {
 					rows.Numeral(column, value)
 				} else {
 					rows.Text(column, cell(value))
 				}
 			})
 		}
-		if len(columns) > maxColumns {
-			return exit.Errorf(exit.Usage, "%s:%d: the payloads have more than %d different fields: leave out --kind to get them as JSON", r.File, r.Line, maxColumns)
+		if rows.TooWide() {
+			return exit.Errorf(exit.Usage, "%s:%d: the payloads have more than %d different fields: leave out --kind to get them as JSON", r.File, r.Line, sheet.MaxColumns)
 		}
 		rows.EndRow()
 		return nil

@@ -16,12 +16,12 @@ import (
 	"tierloop/internal/text"
 )
 
-// maxColumns is ten times what any board needs. Without a limit, a log of ever
-// new names would take time and space by the square of its size.
-const maxColumns = 1000
+// MaxColumns is how many the rows may add: ten times what any board needs. Without
+// a limit, a log of ever new names would take time and space by the square of its size.
+const MaxColumns = 1000
 
 // ErrTooWide reports rows with too many different columns.
-var ErrTooWide = fmt.Errorf("more than %d different cores, sensors and rails", maxColumns)
+var ErrTooWide = fmt.Errorf("more than %d different cores, sensors and rails", MaxColumns)
 
 // Sheet collects rows. Columns appear in the order of their first use.
 type Sheet struct {
@@ -31,6 +31,7 @@ type Sheet struct {
 	line  []byte
 	rows  int
 
+	limit   int // on len(names)
 	tooWide bool
 
 	file  *os.File
@@ -43,7 +44,7 @@ func New(columns ...string) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sheet{index: map[string]int{}, file: file, spool: bufio.NewWriterSize(file, 64<<10)}
+	s := &Sheet{index: map[string]int{}, limit: len(columns) + MaxColumns, file: file, spool: bufio.NewWriterSize(file, 64<<10)}
 	for _, name := range columns {
 		s.cell(name)
 	}
@@ -52,7 +53,7 @@ func New(columns ...string) (*Sheet, error) {
 
 func (s *Sheet) cell(column string) *[]byte {
 	i, ok := s.index[column]
-	if !ok && len(s.names) == maxColumns {
+	if !ok && len(s.names) == s.limit {
 		s.tooWide = true
 		return new([]byte)
 	}
@@ -116,6 +117,9 @@ func (s *Sheet) EndRow() {
 
 // Rows counts the rows that have ended.
 func (s *Sheet) Rows() int { return s.rows }
+
+// TooWide reports whether the rows have tried to add more than MaxColumns.
+func (s *Sheet) TooWide() bool { return s.tooWide }
 
 // WriteCSV writes the header and every row so far, all of one width.
 func (s *Sheet) WriteCSV(w io.Writer) error {
