@@ -13,6 +13,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/internal/exit"
+	"tierloop/internal/text"
 	"tierloop/internal/version"
 )
 
@@ -61,7 +62,7 @@ func Main(args []string, scenarios []e2e.Scenario) exit.Code {
 		return exit.Interrupted
 	}
 	if err.Error() != "" {
-		fmt.Fprintln(os.Stderr, "tierloop:", err)
+		fmt.Fprintln(os.Stderr, "tierloop:", text.Clean(err.Error())) // it may quote a log or a file name
 	}
 	return exit.Of(err)
 }
