@@ -2,16 +2,16 @@ package agent
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/docker/go-units"
+
+	"tierloop/internal/disk"
 )
 
 // borrow stops the SUT's units and puts them under the test settings.
@@ -91,14 +91,11 @@ func version(ctx context.Context, command []string, program string) (string, err
 	if len(command) > 0 {
 		return run(ctx, command[0], command[1:]...)
 	}
-	file, err := os.Open(program)
+	sum, _, err := disk.SHA256(program)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), err
+	return "sha256:" + sum, nil
 }
 
 func freeBytes() int64 {

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"sync"
 
+	"tierloop/internal/accept"
 	"tierloop/internal/wire"
 )
 
@@ -35,21 +36,12 @@ func (f *forwarder) listen(_ context.Context, to Target) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go f.relayStream(conn, to)
-		}
-	}()
+	go func() { _ = accept.Each(listener, func(conn net.Conn) { f.relayStream(conn, to) }) }()
 	return listener.Addr().String(), nil
 }
 
 // relayStream hangs up on the SUT when the far end refuses or leaves.
 func (f *forwarder) relayStream(conn net.Conn, to Target) {
-	defer conn.Close()
 	if far, err := f.runner.Tunnel(context.Background(), to.Network, to.Address); err == nil {
 		_ = wire.Splice(far, conn)
 	}

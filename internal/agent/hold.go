@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tierloop/internal/accept"
+	"tierloop/internal/poll"
 	"tierloop/internal/resume"
 	"tierloop/internal/site"
 	"tierloop/internal/wire"
@@ -63,30 +65,21 @@ func Hold(ctx context.Context, token string, lease time.Duration, units []string
 	stream := resume.New(Keepalive)
 	links.runner = wire.Accept(stream, &mux)
 	go func() {
-		for {
-			door, err := listener.AcceptUnix()
-			if err != nil {
-				return
+		_ = accept.Each(listener, func(door net.Conn) {
+			if session, err := takeOver(door.(*net.UnixConn)); err == nil {
+				_ = stream.Carry(session, lease) // the runner reconnects, or the lease expires
 			}
-			go func() {
-				defer door.Close()
-				if session, err := takeOver(door); err == nil {
-					_ = stream.Carry(session, lease) // the runner reconnects, or the lease expires
-				}
-				if released.Load() {
-					leave()
-				}
-			}()
-		}
+			if released.Load() {
+				leave()
+			}
+		})
 	}()
 	if err := notifyReady(notify); err != nil {
 		return err
 	}
 	for time.Since(stream.Heard()) < lease {
-		select {
-		case <-ctx.Done():
+		if !poll.Sleep(ctx, lease-time.Since(stream.Heard())) {
 			return nil
-		case <-time.After(lease - time.Since(stream.Heard())):
 		}
 	}
 	fmt.Printf("the lease has expired: nothing from the runner for %v\n", lease)

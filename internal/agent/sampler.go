@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"tierloop/internal/jtop"
+	"tierloop/internal/poll"
 )
 
 // tool is a program that prints one line a sample.
@@ -128,10 +129,7 @@ func (e *events) serve(ctx context.Context, sampling Sampling, w io.ReadWriter) 
 				if err == nil || ctx.Err() != nil || !send(Event{Tool: t.name, Problem: err.Error()}) || errors.Is(err, errAbsent) {
 					return
 				}
-				select { // the jtop service comes back by itself
-				case <-ctx.Done():
-				case <-time.After(5 * t.interval):
-				}
+				poll.Sleep(ctx, 5*t.interval) // the jtop service comes back by itself
 			}
 		})
 	}

@@ -23,6 +23,7 @@ import (
 	"tierloop/internal/agent"
 	"tierloop/internal/config"
 	"tierloop/internal/exit"
+	"tierloop/internal/poll"
 	"tierloop/internal/site"
 	"tierloop/internal/wire"
 )
@@ -150,10 +151,8 @@ func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {
 			o.Notice("waiting: " + status)
 			told = status
 		}
-		select {
-		case <-ctx.Done():
+		if !poll.Sleep(ctx, min(settings.Lease/4, 2*time.Second)) {
 			return nil, agent.Facts{}, context.Cause(ctx)
-		case <-time.After(min(settings.Lease/4, 2*time.Second)):
 		}
 	}
 }

@@ -2,15 +2,14 @@ package bench
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"tierloop/internal/agent"
+	"tierloop/internal/disk"
 	"tierloop/internal/linuxbuild"
 )
 
@@ -103,22 +102,11 @@ func (c *connector) build(ctx context.Context, machine string) (b build, err err
 	if b.path, err = c.find(ctx, arch); err != nil {
 		return b, err
 	}
-	hash := sha256.New()
-	if b.size, err = copyFile(hash, b.path); err != nil {
+	if b.sum, b.size, err = disk.SHA256(b.path); err != nil {
 		return b, err
 	}
-	b.sum = fmt.Sprintf("%x", hash.Sum(nil))
 	c.builds[machine] = b
 	return b, nil
-}
-
-func copyFile(w io.Writer, path string) (int64, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	return io.Copy(w, file)
 }
 
 // refusal is the agent's own answer, which asking again will not change.
@@ -178,7 +166,7 @@ func (c *connector) install(ctx context.Context, s *session) error {
 			fmt.Fprintln(s, b.sum, b.size)
 		case "send":
 			// A short file would leave the board waiting for the rest.
-			if n, _ := copyFile(s, b.path); n != b.size {
+			if n, _ := disk.CopyTo(s, b.path); n != b.size {
 				_ = s.Writer.(io.Closer).Close()
 			}
 		case "ready":

@@ -62,10 +62,7 @@ func (l *link) reconnect(c *connector, hello agent.Hello) (s *session, err error
 			l.end(about(l.route.host, err))
 		}
 		if err != nil {
-			select { // sshd penalises a client that hammers it
-			case <-ctx.Done():
-			case <-time.After(agent.Keepalive / 2):
-			}
+			poll.Sleep(ctx, agent.Keepalive/2) // sshd penalises a client that hammers it
 		}
 		return err
 	})

@@ -8,19 +8,20 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"tierloop/internal/agent"
+	"tierloop/internal/disk"
 	"tierloop/internal/jtop"
 	"tierloop/internal/poll"
 	"tierloop/internal/results"
 	"tierloop/internal/sheet"
 	"tierloop/internal/sut"
 	"tierloop/internal/tegrastats"
+	"tierloop/internal/text"
 	"tierloop/internal/wire"
 )
 
@@ -230,7 +231,7 @@ func newSheets() (*sheets, error) {
 }
 
 func addRow(out *sheet.Sheet, at time.Time, fill func(*sheet.Sheet)) {
-	out.Text(timeColumn, at.UTC().Format("2006-01-02T15:04:05.000Z"))
+	out.Text(timeColumn, at.UTC().Format(text.MilliUTC))
 	fill(out)
 	out.EndRow()
 }
@@ -238,11 +239,7 @@ func addRow(out *sheet.Sheet, at time.Time, fill func(*sheet.Sheet)) {
 func (s *sheets) write(dir string) error {
 	defer s.discard()
 	for name, rows := range map[string]*sheet.Sheet{results.TegrastatsCSV: s.tegrastats, results.JtopCSV: s.jtop} {
-		file, err := os.Create(filepath.Join(dir, name))
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(rows.WriteCSV(file), file.Close()); err != nil {
+		if err := disk.Create(filepath.Join(dir, name), rows.WriteCSV); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tierloop/e2e/fc/inav"
+	"tierloop/internal/poll"
 	standin "tierloop/internal/standin/inav"
 )
 
@@ -40,12 +41,10 @@ func (l *Launcher) bootINav(ctx context.Context) (*Instance, error) {
 		}
 		i.Pause() // it goes by the wall clock, so it need not spin meanwhile
 		defer i.Resume()
-		select {
-		case <-time.After(gpsDelay):
-			return nil
-		case <-ctx.Done():
+		if !poll.Sleep(ctx, gpsDelay) {
 			return context.Cause(ctx)
 		}
+		return nil
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"tierloop/e2e/geo"
 	"tierloop/internal/mark"
+	"tierloop/internal/poll"
 )
 
 type frame struct {
@@ -54,7 +55,7 @@ func (c *camera) watch(ctx context.Context, frames chan<- frame) error {
 		return nil
 	}
 	var changed, listed time.Time
-	for first := true; first || sleep(ctx, 10*time.Millisecond); first = false {
+	for first := true; first || poll.Sleep(ctx, 10*time.Millisecond); first = false {
 		info, err := os.Stat(c.frameDir)
 		if err != nil || info.ModTime().Equal(changed) && time.Since(listed) < 250*time.Millisecond {
 			continue
@@ -98,7 +99,7 @@ func (c *camera) keepPlace() {
 func (c *camera) read(ctx context.Context, name string) (f frame, ok bool, err error) {
 	c.last = name
 	if c.has(slowFrames) {
-		sleep(ctx, 500*time.Millisecond)
+		poll.Sleep(ctx, 500*time.Millisecond)
 	}
 	data, err := os.ReadFile(filepath.Join(c.frameDir, name))
 	if err == nil {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tierloop/e2e/geo"
+	"tierloop/internal/poll"
 	"tierloop/internal/wire"
 )
 
@@ -61,7 +62,7 @@ func keepLink(ctx context.Context, network, address string, tasks func(net.Conn)
 			}
 			err = group.Wait()
 		}
-		if !sleep(ctx, 100*time.Millisecond) {
+		if !poll.Sleep(ctx, 100*time.Millisecond) {
 			break
 		}
 		if !logged {
@@ -95,7 +96,7 @@ func every(pause time.Duration, f task) task {
 			if err := f(ctx); err != nil {
 				return err
 			}
-			if !sleep(ctx, pause) {
+			if !poll.Sleep(ctx, pause) {
 				return ctx.Err()
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"tierloop/internal/poll"
 )
 
 // misbehave runs the defects that are about the machine and not about
@@ -33,7 +35,7 @@ func (s *sut) misbehave(ctx context.Context) error {
 	if s.has(fillFDR) || s.has(floodLog) || s.has(exhaustMemory) {
 		line := strings.Repeat("x", 1023) + "\n"
 		mebibyte := strings.Repeat(line, 1024)
-		for i := 0; i < 1024 && sleep(ctx, time.Second/16); i++ {
+		for i := 0; i < 1024 && poll.Sleep(ctx, time.Second/16); i++ {
 			if s.has(fillFDR) {
 				s.recorder.log(mebibyte)
 			}

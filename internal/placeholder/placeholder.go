@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tierloop/e2e/geo"
+	"tierloop/internal/poll"
 )
 
 const (
@@ -47,7 +48,7 @@ func Run(ctx context.Context, c Config) error {
 		<-ctx.Done()
 		return nil
 	}
-	if c.has(slowStart) && !sleep(ctx, 31*time.Second) {
+	if c.has(slowStart) && !poll.Sleep(ctx, 31*time.Second) {
 		return nil
 	}
 	c.debugf("flight controller %q, ground station %q, signing key %v", c.fcAddress, c.gcsAddress, c.key)
@@ -180,15 +181,5 @@ func (s *sut) report() {
 	s.reports.put(s.navigator.output())
 	if s.navigator.blind > 0 {
 		s.gcsText.put("VISUAL_BLACKOUT_IMU_ONLY")
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

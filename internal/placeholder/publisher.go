@@ -14,6 +14,7 @@ import (
 	"tierloop/e2e/geo"
 	"tierloop/e2e/sat"
 	"tierloop/internal/mark"
+	"tierloop/internal/poll"
 )
 
 const publishZoom = 20
@@ -74,7 +75,7 @@ func (p *publisher) publish(ctx context.Context, m sat.Metadata) {
 		}
 		log.Printf("publishing a tile: %v", err)
 		refusal, answered := errors.AsType[*sat.Error](err)
-		if answered && refusal.Status < http.StatusInternalServerError || !sleep(ctx, 500*time.Millisecond) {
+		if answered && refusal.Status < http.StatusInternalServerError || !poll.Sleep(ctx, 500*time.Millisecond) {
 			return
 		}
 	}

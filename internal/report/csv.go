@@ -10,8 +10,6 @@ import (
 	"tierloop/internal/text"
 )
 
-const timeLayout = "2006-01-02T15:04:05.000Z"
-
 // csvRow is the specification's 11 columns, in its order.
 type csvRow struct {
 	TestID      string `csv:"test_id"`
@@ -34,7 +32,7 @@ func csvRows(rows []results.Row) []csvRow {
 		out[i] = csvRow{
 			text.Cell(r.ID()), text.Cell(r.TestName), text.Cell(strings.Join(r.TracesTo, ",")),
 			text.Cell(r.Adapter), text.Cell(r.Strategy), text.Cell(string(r.Tier)),
-			r.StartedAt.UTC().Format(timeLayout), r.ExecutionMS, string(r.Result),
+			r.StartedAt.UTC().Format(text.MilliUTC), r.ExecutionMS, string(r.Result),
 			text.Cell(r.ErrorMessage()), text.Cell(strings.Join(r.Evidence, ";")),
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"tierloop/internal/disk"
 	"tierloop/internal/exit"
 	"tierloop/internal/results"
 )
@@ -32,7 +33,7 @@ func Merge(ctx context.Context, dirs []string, out string) (*results.Record, err
 		return nil, err
 	}
 	for _, dir := range dirs {
-		if inside, _ := filepath.Abs(dir); strings.HasPrefix(out, inside+string(filepath.Separator)) {
+		if disk.Inside(out, dir) {
 			return nil, exit.Errorf(exit.Usage, "--out is inside %s, which would then not match its manifest\n  give --out a folder beside it", dir)
 		}
 	}

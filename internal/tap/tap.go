@@ -16,6 +16,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/e2e/link"
+	"tierloop/internal/accept"
 	"tierloop/internal/firmware"
 	"tierloop/internal/wire"
 )
@@ -187,16 +188,9 @@ func (t *Tap) status() link.Status {
 // accept takes connections at once, even those that must wait their turn, so
 // that none is left in the backlog for the next scenario.
 func (t *Tap) accept(l net.Listener, serve func(*session, net.Conn)) error {
-	for {
-		conn, err := l.Accept()
-		if err != nil {
-			return err
-		}
-		go func() {
-			defer conn.Close()
-			_ = t.in(func(s *session) error { serve(s, conn); return nil }) // closing says that there is none
-		}()
-	}
+	return accept.Each(l, func(conn net.Conn) {
+		_ = t.in(func(s *session) error { serve(s, conn); return nil }) // closing says that there is none
+	})
 }
 
 func (t *Tap) readDatagrams() error {
