@@ -5,17 +5,12 @@ package bench
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -23,7 +18,6 @@ import (
 	"tierloop/internal/agent"
 	"tierloop/internal/config"
 	"tierloop/internal/exit"
-	"tierloop/internal/poll"
 	"tierloop/internal/site"
 	"tierloop/internal/wire"
 )
@@ -114,58 +108,6 @@ func unitNames(units []string) ([]string, error) {
 
 func serviceName(unit string) string { return strings.TrimSuffix(unit, ".service") + ".service" }
 
-func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {
-	settings := o.Config.Bench
-	connector := newConnector(o.Find)
-	giveUp, told := time.Now().Add(settings.Wait), ""
-	for {
-		hello := agent.Hello{
-			Purpose: agent.Lease, Token: rand.Text(), Holder: holder(o.Config.Run.ID),
-			Lease: settings.Lease, Units: o.Units, StandIn: settings.StandIn,
-		}
-		var held []string
-		var failures []error
-		for _, host := range settings.Host {
-			r := route{host: host, sshConfig: settings.SSHConfig}
-			s, welcome, err := connector.connect(ctx, r, hello)
-			switch {
-			case err != nil:
-				failures = append(failures, about(host, err))
-			case welcome.HeldBy != "":
-				s.close()
-				held = append(held, fmt.Sprintf("bench %s is held by %s", host, welcome.HeldBy))
-			default:
-				for _, err := range failures {
-					o.Notice("passed over " + err.Error())
-				}
-				return keep(s, connector, hello, o.Notice), welcome.Facts, nil
-			}
-		}
-		status := strings.Join(held, "; ")
-		switch {
-		case len(held) == 0:
-			return nil, agent.Facts{}, cmp.Or(errors.Join(failures...), errors.New("bench.host names no bench"))
-		case time.Now().After(giveUp):
-			return nil, agent.Facts{}, errors.Join(append(failures, fmt.Errorf("no bench came free in %v (bench.wait): %s", settings.Wait, status))...)
-		case status != told:
-			o.Notice("waiting: " + status)
-			told = status
-		}
-		if !poll.Sleep(ctx, min(settings.Lease/4, 2*time.Second)) {
-			return nil, agent.Facts{}, context.Cause(ctx)
-		}
-	}
-}
-
-func holder(runID string) string {
-	name := strconv.Itoa(os.Getuid())
-	if u, err := user.Current(); err == nil {
-		name = u.Username
-	}
-	machine, _ := os.Hostname() // the rest still names the holder
-	return fmt.Sprintf("%s@%s (run %s, pid %d, since %s)", name, machine, runID, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
-}
-
 func (b *Bench) prepare(ctx context.Context) (err error) {
 	settings, paths := b.Config.Bench, b.Config.SUT.Paths
 	if err := b.deploy(ctx); err != nil {
@@ -231,54 +173,6 @@ func (b *Bench) Facts() Facts {
 	facts.Reconnects = b.link.outages()
 	facts.Throttled, facts.Problems = b.recorder.summary()
 	return facts
-}
-
-// Addresses turns addresses in e2e-net into the board's loopback ends of
-// tunnels to them. An https address stays: its certificate names its host.
-func (b *Bench) Addresses(ctx context.Context, peers config.Addresses) (config.Addresses, error) {
-	for _, address := range []*string{&peers.FC, &peers.GCS, &peers.Satellite} {
-		u, err := url.Parse(*address)
-		if err != nil || *address == "" || u.Scheme == "https" {
-			continue
-		}
-		to := agent.Target{Network: "tcp", Address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80"))}
-		if u.Scheme == "udp" {
-			to.Network = "udp"
-		}
-		if u.Host, err = b.forward(ctx, to); err != nil {
-			return peers, b.explain(err)
-		}
-		*address = u.String()
-	}
-	return peers, nil
-}
-
-func (b *Bench) forward(ctx context.Context, to agent.Target) (address string, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.forwards[to] == "" {
-		if address, err = agent.CallForward.Do(ctx, b.peer, to); err != nil {
-			return "", err
-		}
-		b.forwards[to] = address
-	}
-	return b.forwards[to], nil
-}
-
-// dialForwarded keeps the board to the addresses that it was given.
-func (b *Bench) dialForwarded(ctx context.Context, network, address string) (net.Conn, error) {
-	b.mu.Lock()
-	_, given := b.forwards[agent.Target{Network: network, Address: address}]
-	b.mu.Unlock()
-	if !given {
-		return nil, fmt.Errorf("%s/%s is not one of the SUT's links", address, network)
-	}
-	return b.Dial(ctx, network, address)
-}
-
-// DialSUT connects to a TCP port on the board's loopback.
-func (b *Bench) DialSUT(ctx context.Context, port int) (net.Conn, error) {
-	return b.peer.Tunnel(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 }
 
 // Release gives the bench back as it was found, and writes the run's samples.
