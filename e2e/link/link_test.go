@@ -18,15 +18,9 @@ import (
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/msp"
 	"tierloop/e2e/tlog"
+	"tierloop/internal/testenv"
 	"tierloop/internal/wire"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func serve(t *testing.T) (*link.Journal, *link.Client, *wire.Peer) {
 	journal, mux := new(link.Journal), new(wire.Mux)
@@ -34,7 +28,7 @@ func serve(t *testing.T) (*link.Journal, *link.Client, *wire.Peer) {
 	ours, theirs := net.Pipe()
 	server := wire.Accept(theirs, mux)
 	client, err := link.Dial(t.Context(), func(context.Context, string, string) (net.Conn, error) { return ours, nil }, "")
-	must(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return journal, client, server
 }
@@ -48,7 +42,7 @@ func TestASubscriptionGetsEverythingInOrder(t *testing.T) {
 	journal, client, _ := serve(t)
 	journal.Add(numbered(total))
 	s, err := client.Subscribe(t.Context(), link.FromNow)
-	must(t, err)
+	testenv.Check(t, err)
 	go func() {
 		for n := range total {
 			if n == total/2 {
@@ -60,7 +54,7 @@ func TestASubscriptionGetsEverythingInOrder(t *testing.T) {
 	}()
 	n, last := 0, time.Time{}
 	for r, err := range s.All() {
-		must(t, err)
+		testenv.Check(t, err)
 		if !bytes.Equal(r.Bytes, numbered(n).Bytes) || r.Time.Before(last) {
 			t.Fatalf("record %d is %x, at %s after %s", n, r.Bytes, r.Time, last)
 		}
@@ -81,12 +75,12 @@ var mixed = []link.Record{
 func TestAWindowStartsAtReset(t *testing.T) {
 	journal, client, _ := serve(t)
 	journal.Add(numbered(1))
-	must(t, client.Reset(t.Context()))
+	testenv.Check(t, client.Reset(t.Context()))
 	for _, r := range mixed {
 		journal.Add(r)
 	}
 	got, err := client.Window(t.Context())
-	must(t, err)
+	testenv.Check(t, err)
 	if diff := cmp.Diff(mixed, got); diff != "" {
 		t.Error(diff)
 	}
@@ -102,8 +96,8 @@ func TestLostRecordsAreAnError(t *testing.T) {
 	}
 
 	s, err := client.Subscribe(t.Context(), link.FromNow)
-	must(t, err)
-	must(t, server.Close())
+	testenv.Check(t, err)
+	testenv.Check(t, server.Close())
 	if _, err := s.Next(); !errors.Is(err, wire.ErrClosed) {
 		t.Errorf("a lost connection gave %v", err)
 	}
@@ -131,14 +125,14 @@ func readLog(text string) (records []link.Record, err error) {
 
 func TestMSPLog(t *testing.T) {
 	var log strings.Builder
-	must(t, link.WriteMSPLog(&log, each(mixed...)))
+	testenv.Check(t, link.WriteMSPLog(&log, each(mixed...)))
 	const documented = `{"time":"1970-01-01T00:00:11.000000001Z","direction":"to_sut","origin":"substituted","hex":"24583e006c000600000000005a00` +
 		`33","kind":"reply","command":"MSP_ATTITUDE","fields":{"Roll":0,"Pitch":0,"Yaw":90}}`
 	if line := strings.Split(log.String(), "\n")[1]; line != documented {
 		t.Errorf("got %s", line)
 	}
 	got, err := readLog(log.String())
-	must(t, err)
+	testenv.Check(t, err)
 	if diff := cmp.Diff(mixed, got); diff != "" {
 		t.Error(diff)
 	}
@@ -156,7 +150,7 @@ func TestTlogHoldsWhatTheSUTSawAndNoKey(t *testing.T) {
 	frame := func() []byte { return encoder.Encode(mavlink.SetupSigning(mavlink.Autopilot, key)) }
 	var log bytes.Buffer
 	now := time.Now()
-	must(t, link.WriteTlog(&log, each(
+	testenv.Check(t, link.WriteTlog(&log, each(
 		link.Record{Time: now, Origin: link.Dropped, Bytes: frame()},
 		link.Record{Time: now, Direction: link.ToSUT, Origin: link.Dropped, Bytes: frame()},
 		link.Record{Time: now, Noise: true, Bytes: frame()[1:]},

@@ -15,6 +15,7 @@ import (
 	"tierloop/internal/results"
 	"tierloop/internal/site"
 	"tierloop/internal/sut"
+	"tierloop/internal/testenv"
 )
 
 func TestALinkCutAndRestoredLosesNothing(t *testing.T) {
@@ -25,10 +26,10 @@ func TestALinkCutAndRestoredLosesNothing(t *testing.T) {
 	go func() { restarted <- b.Start(t.Context()) }() // a call that must happen exactly once
 	r.awaitNotice("the link is down")
 	cable.Mend()
-	must(t, <-restarted)
+	testenv.Check(t, <-restarted)
 	r.wantHealth(b, sut.Health{Running: true})
 	r.awaitSamples(b, 1)
-	must(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
 
 	numbers := r.column(dir, results.TegrastatsCSV, "lfb_count")
 	first, _ := strconv.Atoi(numbers[0])
@@ -52,12 +53,12 @@ func TestALeaseExpiresByItself(t *testing.T) {
 	b, _, dir := r.cutMidScenario("bench.lease=5s")
 	r.awaitExit(b)
 	_, err := b.Health(t.Context())
-	wantError(t, err, "lost for good")
-	wantError(t, b.Finish(t.Context()), "lost for good")
+	testenv.WantError(t, err, "lost for good")
+	testenv.WantError(t, b.Finish(t.Context()), "lost for good")
 	if len(r.column(dir, results.TegrastatsCSV, "ram_used_mb")) == 0 {
 		t.Error("the samples from before the loss are gone")
 	}
-	must(t, r.AwaitState(t.Context(), r.found))
+	testenv.Check(t, r.AwaitState(t.Context(), r.found))
 
 	if files, err := r.acquire().Site().ListFDR(t.Context()); err != nil || len(files) > 0 {
 		t.Errorf("the next run finds %v in the FDR (%v)", files, err)
@@ -71,14 +72,14 @@ func TestAKilledAgentStillGivesTheBenchBack(t *testing.T) {
 	r.change("systemd-run --unit gps-denied-watchdog -p Requires="+benchtest.Unit+" sleep 1000; systemd-run --unit pin -p After=gps-denied-watchdog.service sleep 1000",
 		"systemctl stop gps-denied-watchdog pin")
 	found, err := r.State(t.Context())
-	must(t, err)
+	testenv.Check(t, err)
 	b := r.acquire()
 	r.start(b)
 	r.sh("kill -KILL $(systemctl show --value -p MainPID tierloop-agent)")
 	r.awaitExit(b)
 	_, err = b.Health(t.Context())
-	wantError(t, err, "the lease is over")
-	must(t, r.AwaitState(t.Context(), found))
+	testenv.WantError(t, err, "the lease is over")
+	testenv.Check(t, r.AwaitState(t.Context(), found))
 }
 
 func TestTwoRunsWantOneBench(t *testing.T) {
@@ -86,7 +87,7 @@ func TestTwoRunsWantOneBench(t *testing.T) {
 	r := newRig(t)
 	r.change("systemctl stop "+benchtest.Unit, "systemctl start "+benchtest.Unit)
 	first := r.acquire("run.id=first")
-	wantError(t, r.refused("bench.wait=0s"), "no bench came free", "run first")
+	testenv.WantError(t, r.refused("bench.wait=0s"), "no bench came free", "run first")
 
 	second := make(chan error)
 	options := r.options("run.id=second", "bench.lease=4s")
@@ -100,8 +101,8 @@ func TestTwoRunsWantOneBench(t *testing.T) {
 	r.awaitNotice("waiting: bench bench is held by")
 	r.start(first)
 	r.wantHealth(first, sut.Health{Running: true})
-	must(t, first.Release(t.Context()))
-	must(t, <-second)
+	testenv.Check(t, first.Release(t.Context()))
+	testenv.Check(t, <-second)
 	if state := r.sh("systemctl show --value -p ActiveState " + benchtest.Unit); state != "inactive" {
 		t.Errorf("a unit that was stopped is now %s", state)
 	}
@@ -115,7 +116,7 @@ func TestARunTakesTheBenchThatIsFree(t *testing.T) {
 		return "Host " + name + "\n" + strings.SplitN(r.read(r.SSHConfig), "Host *\n", 2)[1]
 	}
 	both := filepath.Join(t.TempDir(), "ssh_config")
-	must(t, os.WriteFile(both, []byte(host("one", busy)+host("two", free)), 0o600))
+	testenv.Check(t, os.WriteFile(both, []byte(host("one", busy)+host("two", free)), 0o600))
 	if got := free.acquire("bench.ssh_config="+both, "bench.host=one,two").Facts().Host; got != "two" {
 		t.Errorf("took %s", got)
 	}
@@ -125,19 +126,19 @@ func TestAUsersOwnSSHSetUp(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	setUp := filepath.Join(t.TempDir(), "ssh_config")
-	must(t, os.WriteFile(setUp, []byte(`Host behind
+	testenv.Check(t, os.WriteFile(setUp, []byte(`Host behind
 		HostName 127.0.0.1
 		Port 22
 		ProxyJump bench
 		RequestTTY force
 		RemoteCommand tmux attach
 	`+r.read(r.SSHConfig)), 0o600))
-	must(t, r.refused("bench.ssh_config="+setUp, "bench.host=behind"))
+	testenv.Check(t, r.refused("bench.ssh_config="+setUp, "bench.host=behind"))
 
 	// A lax setting of the user's does not let another board in.
 	lax := strings.TrimPrefix(r.sshTo(r.Address, r.OtherKey()), "bench.ssh_config=")
-	must(t, os.WriteFile(lax, []byte("StrictHostKeyChecking no\n"+r.read(lax)), 0o600))
-	wantError(t, r.refused("bench.ssh_config="+lax), "host key has changed")
+	testenv.Check(t, os.WriteFile(lax, []byte("StrictHostKeyChecking no\n"+r.read(lax)), 0o600))
+	testenv.WantError(t, r.refused("bench.ssh_config="+lax), "host key has changed")
 }
 
 func TestRefusals(t *testing.T) {
@@ -145,10 +146,10 @@ func TestRefusals(t *testing.T) {
 	r := newRig(t)
 	running := r.sh("systemctl show -p InvocationID " + benchtest.Unit)
 	closed, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, closed.Close())
+	testenv.Check(t, err)
+	testenv.Check(t, closed.Close())
 	unknown := r.sshTo(r.Address, r.HostKey())
-	must(t, os.Truncate(strings.TrimPrefix(unknown, "bench.ssh_config=")+".known", 0))
+	testenv.Check(t, os.Truncate(strings.TrimPrefix(unknown, "bench.ssh_config=")+".known", 0))
 	r.change(`printf '[Service]\nExecStart=/usr/bin/env docker run sut\n' >/etc/systemd/system/boxed.service`, "rm /etc/systemd/system/boxed.service")
 
 	for _, c := range []struct{ setting, want, advice string }{
@@ -165,7 +166,7 @@ func TestRefusals(t *testing.T) {
 		{"bench.expect_version=1.2", `want "1.2"`, "bench.deploy"},
 		{"bench.deploy=false", "bench.deploy failed", "deploy.log"},
 	} {
-		wantError(t, r.refused(c.setting), c.want, c.advice)
+		testenv.WantError(t, r.refused(c.setting), c.want, c.advice)
 	}
 	if now := r.sh("systemctl show -p InvocationID " + benchtest.Unit); now != running {
 		t.Error("a run that was refused has restarted the SUT")
@@ -176,15 +177,15 @@ func TestABoardThatIsNotEnrolledIsNotTouched(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.sh("rm -rf /var/lib/tierloop/* " + Enrolment)
-	wantError(t, r.refused(), "not enrolled", "tierloop bench enroll bench")
+	testenv.WantError(t, r.refused(), "not enrolled", "tierloop bench enroll bench")
 	r.sh("echo another board >" + Enrolment) // as on a copy of a bench's disk
-	wantError(t, r.refused(), "not enrolled")
+	testenv.WantError(t, r.refused(), "not enrolled")
 	if files := r.sh("ls -A /var/lib/tierloop"); files != "" {
 		t.Errorf("it now has %s", files)
 	}
-	wantError(t, Enroll(t.Context(), benchtest.PasswordHost, r.SSHConfig), "a password is required")
-	must(t, Enroll(t.Context(), benchtest.Host, r.SSHConfig))
-	must(t, r.refused())
+	testenv.WantError(t, Enroll(t.Context(), benchtest.PasswordHost, r.SSHConfig), "a password is required")
+	testenv.Check(t, Enroll(t.Context(), benchtest.Host, r.SSHConfig))
+	testenv.Check(t, r.refused())
 }
 
 func TestDeployRunsUnderTheLeaseAndItsVersionIsRecorded(t *testing.T) {
@@ -216,8 +217,8 @@ func TestJtopFailsAlone(t *testing.T) {
 	before := jtopRows()
 	r.sh("rm /run/jtop-down")
 	r.await("jtop's return", func() bool { return jtopRows() > before })
-	must(t, b.Finish(t.Context()))
-	must(t, b.Release(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Release(t.Context()))
 	if used := r.column(dir, results.JtopCSV, "ram_used_mb"); used[0] != "2095.5" || b.Gap() != nil {
 		t.Errorf("jtop's memory is %v; tegrastats says %v", used, b.Gap())
 	}
@@ -227,7 +228,7 @@ func TestJtopFailsAlone(t *testing.T) {
 	r.start(b)
 	r.awaitNotice("jtop: not installed")
 	r.awaitSamples(b, 1)
-	must(t, b.Release(t.Context()))
+	testenv.Check(t, b.Release(t.Context()))
 	if len(r.column(b.Dir, results.JtopCSV, "seq")) != 0 || len(r.column(b.Dir, results.TegrastatsCSV, "seq")) == 0 || len(b.Facts().Problems) != 1 {
 		t.Errorf("without jtop: %+v", b.Facts())
 	}
@@ -242,9 +243,9 @@ func TestAGapInTegrastatsShows(t *testing.T) {
 	r.sh("kill $(pgrep -x -P $(systemctl show --value -p MainPID tierloop-agent) tegrastats)")
 	r.awaitNotice("missing from tegrastats")
 	r.awaitSamples(b, 1)
-	wantError(t, b.Gap(), "terminated")
+	testenv.WantError(t, b.Gap(), "terminated")
 	r.start(b)
-	must(t, b.Gap())
+	testenv.Check(t, b.Gap())
 }
 
 func TestAFullDisk(t *testing.T) {
@@ -252,21 +253,21 @@ func TestAFullDisk(t *testing.T) {
 	r := newRig(t)
 	resize := func(size string) string { return "mount -o remount,size=" + size + " /var/lib/tierloop" }
 	r.change("rm -rf /var/lib/tierloop/*; "+resize("1m"), resize("4g"))
-	wantError(t, r.refused(), "disk is full")
+	testenv.WantError(t, r.refused(), "disk is full")
 	if files := r.sh("find /var/lib/tierloop -type f"); files != "" {
 		t.Errorf("half an agent is left: %s", files)
 	}
 	r.sh(resize("100m"))
-	wantError(t, r.refused(), "disk is full", "bench.min_free")
+	testenv.WantError(t, r.refused(), "disk is full", "bench.min_free")
 
 	r.sut(`exec cat /dev/zero >"$FDR_DIR/flight.bin"`)
 	b := r.acquire("bench.min_free=1MiB")
 	dir := r.start(b)
 	r.awaitExit(b)
-	wantError(t, b.Finish(t.Context()), "disk is full")
+	testenv.WantError(t, b.Finish(t.Context()), "disk is full")
 	_, err := b.Site().Stage(t.Context(), []site.Content{{Data: make([]byte, 8<<20)}})
-	wantError(t, err, "no space left")
-	wantError(t, b.Reset(t.Context(), launchOf(b, config.Addresses{}), dir), "disk is full")
+	testenv.WantError(t, err, "no space left")
+	testenv.WantError(t, b.Reset(t.Context(), launchOf(b, config.Addresses{}), dir), "disk is full")
 }
 
 func TestCheck(t *testing.T) {

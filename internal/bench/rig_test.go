@@ -37,22 +37,6 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("want an error with %q, got: %v", part, err)
-		}
-	}
-}
-
 // rig is an enrolled board on which the SUT's own build is running, with a
 // real flight's record in its FDR folder. Whatever the test does, the board
 // must be like that again when it ends.
@@ -80,19 +64,19 @@ func newRig(t *testing.T) *rig {
 		if r.Board, err = benchtest.Start(t.Context(), r.binary); errors.Is(err, benchtest.ErrCannotBuild) {
 			testenv.Missing(t, "%v", err)
 		}
-		must(t, err)
+		testenv.Check(t, err)
 		t.Cleanup(func() {
 			if t.Failed() && r.found == "" {
 				_ = r.Close()
 			}
 		})
-		must(t, Enroll(t.Context(), benchtest.Host, r.SSHConfig))
+		testenv.Check(t, Enroll(t.Context(), benchtest.Host, r.SSHConfig))
 		r.sh("systemctl start " + benchtest.Unit)
 	}
 	r.sut(idleSUT)
 	var err error
 	r.found, err = r.State(t.Context())
-	must(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() {
 		if err := r.AwaitState(context.Background(), r.found); err != nil || t.Failed() {
 			journal, _ := r.Shell(context.Background(), "journalctl -n 20 -u 'gps-denied*' -u tierloop-agent")
@@ -109,7 +93,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) sh(script string) string {
 	r.Helper()
 	out, err := r.Shell(context.Background(), script)
-	must(r.T, err)
+	testenv.Check(r.T, err)
 	return out
 }
 
@@ -133,7 +117,7 @@ func (r *rig) options(settings ...string) Options {
 		"run.id=test", "run.tier=2", "bench.host=" + benchtest.Host, "bench.ssh_config=" + r.SSHConfig,
 		"bench.stand_in=true", "bench.sample_interval=100ms",
 	}, settings...)})
-	must(r.T, err)
+	testenv.Check(r.T, err)
 	return Options{
 		Config: c, Units: []string{c.SUT.Unit}, Passkey: []byte("test key"), Dial: wire.Direct, Dir: r.TempDir(),
 		Find: func(context.Context, string) (string, error) { return r.binary, nil },
@@ -149,10 +133,10 @@ func (r *rig) options(settings ...string) Options {
 func (r *rig) acquire(settings ...string) *Bench {
 	r.Helper()
 	b, err := Acquire(r.Context(), r.options(settings...))
-	must(r.T, err)
+	testenv.Check(r.T, err)
 	r.Cleanup(func() {
 		if !errors.Is(b.Err(), errReleased) {
-			must(r.T, b.Release(context.Background()))
+			testenv.Check(r.T, b.Release(context.Background()))
 		}
 	})
 	return b
@@ -162,7 +146,7 @@ func (r *rig) refused(settings ...string) error {
 	r.Helper()
 	b, err := Acquire(r.Context(), r.options(settings...))
 	if err == nil {
-		must(r.T, b.Release(r.Context()))
+		testenv.Check(r.T, b.Release(r.Context()))
 	}
 	return err
 }
@@ -175,8 +159,8 @@ func launchOf(b *Bench, peers config.Addresses) sut.Launch {
 func (r *rig) start(b *Bench) string {
 	r.Helper()
 	dir := r.TempDir()
-	must(r.T, b.Reset(r.Context(), launchOf(b, config.Addresses{}), dir))
-	must(r.T, b.Start(r.Context()))
+	testenv.Check(r.T, b.Reset(r.Context(), launchOf(b, config.Addresses{}), dir))
+	testenv.Check(r.T, b.Start(r.Context()))
 	return dir
 }
 
@@ -184,7 +168,7 @@ func (r *rig) await(what string, holds func() bool) {
 	r.Helper()
 	ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
 	defer cancel()
-	must(r.T, poll.Until(ctx, func(context.Context) error {
+	testenv.Check(r.T, poll.Until(ctx, func(context.Context) error {
 		if !holds() {
 			return errors.New("never saw " + what)
 		}
@@ -234,7 +218,7 @@ func (r *rig) wantHealth(b *Bench, want sut.Health) {
 func (r *rig) read(path ...string) string {
 	r.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
-	must(r.T, err)
+	testenv.Check(r.T, err)
 	return string(content)
 }
 
@@ -242,7 +226,7 @@ func (r *rig) read(path ...string) string {
 func (r *rig) column(dir, file, name string) (cells []string) {
 	r.Helper()
 	rows, err := csv.NewReader(strings.NewReader(r.read(dir, file))).ReadAll()
-	must(r.T, err)
+	testenv.Check(r.T, err)
 	for i, heading := range rows[0] {
 		if heading == name {
 			for _, row := range rows[1:] {
@@ -258,7 +242,7 @@ func (r *rig) column(dir, file, name string) (cells []string) {
 // cutMidScenario starts a scenario over a cable, and then cuts that.
 func (r *rig) cutMidScenario(lease string) (_ *Bench, _ *benchtest.Cable, dir string) {
 	cable, err := r.NewCable()
-	must(r.T, err)
+	testenv.Check(r.T, err)
 	r.Cleanup(func() { _ = cable.Close() })
 	b := r.acquire(r.sshTo(cable.Addr().String(), r.HostKey()), lease)
 	dir = r.start(b)
@@ -270,6 +254,6 @@ func (r *rig) cutMidScenario(lease string) (_ *Bench, _ *benchtest.Cable, dir st
 
 func (r *rig) sshTo(address, hostKey string) (setting string) {
 	path := filepath.Join(r.TempDir(), "ssh_config")
-	must(r.T, r.WriteSSHConfig(path, address, hostKey))
+	testenv.Check(r.T, r.WriteSSHConfig(path, address, hostKey))
 	return "bench.ssh_config=" + path
 }

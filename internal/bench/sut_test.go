@@ -16,6 +16,7 @@ import (
 	"tierloop/internal/config"
 	"tierloop/internal/results"
 	"tierloop/internal/sut"
+	"tierloop/internal/testenv"
 )
 
 func TestTheSUTSeesOnlyTestSettings(t *testing.T) {
@@ -33,26 +34,26 @@ func TestTheSUTSeesOnlyTestSettings(t *testing.T) {
 	b := r.acquire("bench.allow_serial=/dev/camera", "sut.paths.tile_cache=/var/azaion/a b:%n'/tiles",
 		"sut.evidence_paths=/var/traces,/no/such", "sut.ready.type=log", "sut.ready.pattern=ready")
 	tiles, dir := t.TempDir(), t.TempDir()
-	must(t, os.WriteFile(filepath.Join(tiles, "manifest.csv"), nil, 0o644))
-	must(t, b.Site().SyncTiles(t.Context(), tiles))
+	testenv.Check(t, os.WriteFile(filepath.Join(tiles, "manifest.csv"), nil, 0o644))
+	testenv.Check(t, b.Site().SyncTiles(t.Context(), tiles))
 
 	const awkward = " $(reboot) `id` \"'; \\n %n # é\nsecond line\\"
 	launch := launchOf(b, config.Addresses{})
 	launch.Env["AWKWARD"] = awkward
-	must(t, b.Reset(t.Context(), launch, dir))
-	must(t, b.Start(t.Context()))
+	testenv.Check(t, b.Reset(t.Context(), launch, dir))
+	testenv.Check(t, b.Start(t.Context()))
 	r.await("the live log", func() bool {
 		log, _ := os.ReadFile(filepath.Join(dir, results.SUTLog))
 		return strings.Contains(string(log), "ready")
 	})
-	must(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
 
 	log := r.read(dir, results.SUTLog)
 	if want := "fdr: . key: test key. fc: . tiles: manifest.csv.\ntiles are read-only\nopened ttyUSB0\nready\n"; strings.Count(log, want) != 1 {
 		t.Errorf("the SUT logged:\n%s\nwant once:\n%s", log, want)
 	}
 	_, err := b.Site().CollectFDR(t.Context(), dir, 1<<20)
-	must(t, err)
+	testenv.Check(t, err)
 	if got := r.read(dir, "flight.bin"); got != awkward {
 		t.Errorf("the SUT's variable was %q, want %q", got, awkward)
 	}
@@ -72,14 +73,14 @@ func TestTwentyQuickRestarts(t *testing.T) {
 	dir := r.start(b)
 	for i := range 20 {
 		r.awaitFDR(b)
-		must(t, []func() error{func() error { return b.Stop(t.Context()) }, func() error { return b.Kill(t.Context()) }}[i%2]())
+		testenv.Check(t, []func() error{func() error { return b.Stop(t.Context()) }, func() error { return b.Kill(t.Context()) }}[i%2]())
 		r.wantHealth(b, sut.Health{ExitCode: []int{143, 137}[i%2]})
-		must(t, b.Site().Reset(t.Context()))
-		must(t, b.Start(t.Context()))
+		testenv.Check(t, b.Site().Reset(t.Context()))
+		testenv.Check(t, b.Start(t.Context()))
 		r.wantHealth(b, sut.Health{Running: true})
 	}
 	r.awaitFDR(b)
-	must(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
 	if n := strings.Count(r.read(dir, results.SUTLog), "started\n"); n != 21 {
 		t.Errorf("the log shows %d starts, want 21", n)
 	}
@@ -96,7 +97,7 @@ func TestHowTheSUTEnds(t *testing.T) {
 	dir := r.start(b)
 	r.awaitExit(b)
 	r.wantHealth(b, sut.Health{ExitCode: 7}) // the unit's Restart= would hide it
-	must(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
 	if log := r.read(dir, results.SUTLog); !strings.Contains(log, "last words") || !strings.Contains(log, "status=7") {
 		t.Errorf("log: %s", log)
 	}
@@ -111,19 +112,19 @@ func TestHowTheSUTEnds(t *testing.T) {
 	r.awaitFDR(b)
 	r.sh("systemctl restart " + benchtest.Unit)
 	r.wantHealth(b, sut.Health{Running: true, Restarts: 1})
-	must(t, b.Site().Reset(t.Context()))
+	testenv.Check(t, b.Site().Reset(t.Context()))
 	r.start(b)
 	r.awaitFDR(b)
-	must(t, b.Stop(t.Context()))
+	testenv.Check(t, b.Stop(t.Context()))
 	r.wantHealth(b, sut.Health{ExitCode: 137})
 
 	// A SUT that never ran is not to blame, whatever its last run ended with.
 	r.sh("touch /run/unmet")
-	wantError(t, b.Start(t.Context()), "did not run", "conditions")
+	testenv.WantError(t, b.Start(t.Context()), "did not run", "conditions")
 	r.sh("mv /run/unmet /run/unready")
-	wantError(t, b.Start(t.Context()), "did not run", "control process exited")
+	testenv.WantError(t, b.Start(t.Context()), "did not run", "control process exited")
 	r.sh("rm /run/unready; chmod -x /opt/gps-denied-onboard/bin/*")
-	wantError(t, b.Start(t.Context()), "systemd could not run its program")
+	testenv.WantError(t, b.Start(t.Context()), "systemd could not run its program")
 	r.sh("chmod +x /opt/gps-denied-onboard/bin/*")
 }
 
@@ -136,12 +137,12 @@ func TestASerialDevicePluggedInMidScenarioEndsIt(t *testing.T) {
 	r.awaitFDR(b)
 	r.change("mknod -m 666 /dev/ttyACM0 c 1 3", "rm /dev/ttyACM0")
 	r.awaitExit(b)
-	wantError(t, b.Finish(t.Context()), "/dev/ttyACM0 appeared")
+	testenv.WantError(t, b.Finish(t.Context()), "/dev/ttyACM0 appeared")
 
-	must(t, b.Site().Reset(t.Context()))
+	testenv.Check(t, b.Site().Reset(t.Context()))
 	dir := r.start(b)
 	r.awaitFDR(b)
-	must(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
 	if log := r.read(dir, results.SUTLog); strings.Contains(log, "opened") {
 		t.Errorf("the next start could open it: %s", log)
 	}
@@ -151,7 +152,7 @@ func TestLinksTravelInsideTheConnection(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	datagrams, err := net.ListenPacket("udp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Check(t, err)
 	defer datagrams.Close()
 	go func() {
 		buffer := make([]byte, 100)
@@ -159,7 +160,7 @@ func TestLinksTravelInsideTheConnection(t *testing.T) {
 		_, _ = datagrams.WriteTo(fmt.Appendf(nil, "udp heard %s", buffer[:n]), from)
 	}()
 	streams, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Check(t, err)
 	defer streams.Close()
 	go func() {
 		if conn, err := streams.Accept(); err == nil {
@@ -179,20 +180,20 @@ for name, kind in ("FC_ADDRESS", socket.SOCK_DGRAM), ("SATELLITE_PROVIDER_URL", 
 
 	b := r.acquire()
 	peers, err := b.Addresses(t.Context(), config.Addresses{FC: "udp://" + datagrams.LocalAddr().String(), Satellite: "http://" + streams.Addr().String() + "/v1"})
-	must(t, err)
+	testenv.Check(t, err)
 	dir := t.TempDir()
-	must(t, b.Reset(t.Context(), launchOf(b, peers), dir))
-	must(t, b.Start(t.Context()))
+	testenv.Check(t, b.Reset(t.Context(), launchOf(b, peers), dir))
+	testenv.Check(t, b.Start(t.Context()))
 	r.awaitExit(b)
-	must(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
 	if log := r.read(dir, results.SUTLog); !strings.Contains(log, "udp heard 127.0.0.1\ntcp heard 127.0.0.1\n") || !strings.HasSuffix(peers.Satellite, "/v1") {
 		t.Errorf("with %+v the SUT logged: %s", peers, log)
 	}
 	_, err = b.dialForwarded(t.Context(), "tcp", r.Address)
-	wantError(t, err, "not one of the SUT's links")
+	testenv.WantError(t, err, "not one of the SUT's links")
 	sshd, err := b.DialSUT(t.Context(), 22)
-	must(t, err)
-	must(t, sshd.Close())
+	testenv.Check(t, err)
+	testenv.Check(t, sshd.Close())
 }
 
 func TestSamplesShowHeatAndThrottling(t *testing.T) {
@@ -204,7 +205,7 @@ func TestSamplesShowHeatAndThrottling(t *testing.T) {
 	r.change(benchtest.Heat, benchtest.Cool)
 	r.awaitSamples(b, 3)
 	r.await("a hot sample", func() bool { s := b.Samples(); return *s[len(s)-1].CPUTempC > 98 })
-	must(t, b.Finish(t.Context()))
+	testenv.Check(t, b.Finish(t.Context()))
 
 	samples := b.Samples()
 	first, last := samples[0], samples[len(samples)-1]

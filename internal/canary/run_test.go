@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -24,6 +23,7 @@ import (
 	"tierloop/internal/exit"
 	"tierloop/internal/results"
 	"tierloop/internal/sut"
+	"tierloop/internal/testenv"
 )
 
 var (
@@ -33,17 +33,10 @@ var (
 
 const rowDir = "evidence/FT-1/inav-okvis2/"
 
-func check(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newSet(t *testing.T, settings ...string) *Set {
 	t.Helper()
 	cfg, err := config.Load(config.Source{Set: settings})
-	check(t, err)
+	testenv.Check(t, err)
 	return New(cfg, passkey)
 }
 
@@ -52,7 +45,7 @@ func newRun(t *testing.T, files map[string]string) string {
 	dir := filepath.Join(t.TempDir(), "run-7")
 	for name, text := range files {
 		path := filepath.Join(dir, name)
-		check(t, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))
+		testenv.Check(t, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))
 	}
 	return dir
 }
@@ -71,7 +64,7 @@ func exists(dir, name string) bool {
 // layoutNames reads the names in a run's folder from their source, so that a new one cannot be missed.
 func layoutNames(t *testing.T) []string {
 	file, err := parser.ParseFile(token.NewFileSet(), "../results/layout.go", nil, 0)
-	check(t, err)
+	testenv.Check(t, err)
 	var names []string
 	for _, declaration := range file.Decls {
 		if group, ok := declaration.(*ast.GenDecl); ok && group.Tok == token.CONST {
@@ -81,7 +74,7 @@ func layoutNames(t *testing.T) []string {
 					value, prefix = sum.Y, results.EvidenceDir
 				}
 				name, err := strconv.Unquote(value.(*ast.BasicLit).Value)
-				check(t, err)
+				testenv.Check(t, err)
 				names = append(names, prefix+name)
 			}
 		}
@@ -180,7 +173,7 @@ func TestACanaryThatNeverArrivedIsNoVerdict(t *testing.T) {
 func TestWhatCannotBeScannedIsNoVerdictAndLeavesTheBundle(t *testing.T) {
 	dir := newRun(t, map[string]string{rowDir + "fdr/cut.gz": "\x1f\x8b\x08"})
 	outside := newRun(t, map[string]string{"kept": passkeyHex})
-	check(t, syscall.Mkfifo(filepath.Join(dir, rowDir, "fdr/pipe"), 0o644), os.Symlink(outside, filepath.Join(dir, rowDir, "fdr/link")))
+	testenv.Check(t, syscall.Mkfifo(filepath.Join(dir, rowDir, "fdr/pipe"), 0o644), os.Symlink(outside, filepath.Join(dir, rowDir, "fdr/link")))
 	run := inspect(t, newSet(t), dir)
 	left, err := os.ReadDir(filepath.Join(dir, rowDir, "fdr"))
 	if verdict(run) != exit.NoVerdict || len(run.Problems) != 3 || len(left) > 0 || err != nil || !exists(outside, "kept") {

@@ -17,22 +17,16 @@ import (
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/tlog"
 	"tierloop/internal/gcs"
+	"tierloop/internal/testenv"
 	"tierloop/internal/wire"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func options(log io.Writer) gcs.Options {
-	return gcs.Options{MAVLink: must(net.ListenPacket("udp", "127.0.0.1:0")), Control: must(net.Listen("tcp", "127.0.0.1:0")), Log: log}
+	return gcs.Options{MAVLink: testenv.Must(net.ListenPacket("udp", "127.0.0.1:0")), Control: testenv.Must(net.Listen("tcp", "127.0.0.1:0")), Log: log}
 }
 
 func dial(t *testing.T, o gcs.Options) net.Conn {
-	conn := must(net.Dial("udp", o.MAVLink.LocalAddr().String()))
+	conn := testenv.Must(net.Dial("udp", o.MAVLink.LocalAddr().String()))
 	t.Cleanup(func() { _ = conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	return conn
@@ -57,13 +51,13 @@ func TestEveryPeerIsLoggedAndGreeted(t *testing.T) {
 	}
 	var peers []*mavlink.Scanner
 	greeted := func(peer *mavlink.Scanner) {
-		if f := must(peer.Next()); f.Name() != "HEARTBEAT" || f.Source() != mavlink.GroundStation || !f.SignedWith(key) {
+		if f := testenv.Must(peer.Next()); f.Name() != "HEARTBEAT" || f.Source() != mavlink.GroundStation || !f.SignedWith(key) {
 			t.Errorf("got %s, want a signed heartbeat", f)
 		}
 	}
 	for i, datagram := range [][]byte{slices.Concat([]byte("0 0 0 "), want[0], want[1]), want[2]} {
 		conn := dial(t, o)
-		must(conn.Write(datagram))
+		testenv.Must(conn.Write(datagram))
 		peers = append(peers, mavlink.NewScanner(conn))
 		greeted(peers[i])
 	}
@@ -72,10 +66,10 @@ func TestEveryPeerIsLoggedAndGreeted(t *testing.T) {
 	}
 	want[1] = want[1].Redacted()
 
-	client := must(link.Dial(ctx, wire.Direct, o.Control.Addr().String()))
+	client := testenv.Must(link.Dial(ctx, wire.Direct, o.Control.Addr().String()))
 	defer client.Close()
 	var served, logged []mavlink.Frame
-	for _, r := range must(client.Window(ctx)) {
+	for _, r := range testenv.Must(client.Window(ctx)) {
 		if r.Direction == link.FromSUT {
 			served = append(served, r.Bytes)
 		}
@@ -110,7 +104,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left
 
 func TestItStopsRatherThanLoseEvidence(t *testing.T) {
 	o := options(fullDisk{})
-	must(dial(t, o).Write(new(mavlink.Encoder).Encode(&apm.MessageAttitude{})))
+	testenv.Must(dial(t, o).Write(new(mavlink.Encoder).Encode(&apm.MessageAttitude{})))
 	if err := gcs.Run(t.Context(), o); err == nil || !strings.Contains(err.Error(), "writing the tlog: no space left") {
 		t.Errorf("got %v", err)
 	}

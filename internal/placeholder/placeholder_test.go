@@ -23,6 +23,7 @@ import (
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/mark"
 	"tierloop/internal/poll"
+	"tierloop/internal/testenv"
 )
 
 type env map[string]string
@@ -30,7 +31,7 @@ type env map[string]string
 func (e env) config(t *testing.T) Config {
 	t.Helper()
 	c, err := FromEnv(func(name string) string { return e[name] })
-	must(t, err)
+	testenv.Check(t, err)
 	return c
 }
 
@@ -42,14 +43,7 @@ func (e env) start(t *testing.T) (stop func()) {
 	go func() { done <- Run(ctx, c) }()
 	return func() {
 		cancel()
-		must(t, <-done)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		testenv.Check(t, <-done)
 	}
 }
 
@@ -57,7 +51,7 @@ func kinds(t *testing.T, dir string) (kinds []string) {
 	t.Helper()
 	for record, err := range fdr.Records(os.DirFS(dir)) {
 		if !errors.Is(err, fdr.ErrCut) {
-			must(t, err)
+			testenv.Check(t, err)
 			kinds = append(kinds, record.Kind)
 		}
 	}
@@ -73,10 +67,10 @@ func show(t *testing.T, dir string, number int, p geo.Point) {
 	picture := image.NewGray(image.Rect(0, 0, 256, 64))
 	mark.Write(picture, p)
 	var encoded bytes.Buffer
-	must(t, jpeg.Encode(&encoded, picture, nil))
+	testenv.Check(t, jpeg.Encode(&encoded, picture, nil))
 	pending := filepath.Join(t.TempDir(), "frame")
-	must(t, os.WriteFile(pending, encoded.Bytes(), 0o644))
-	must(t, os.Rename(pending, filepath.Join(dir, fmt.Sprintf("%08d.jpg", number))))
+	testenv.Check(t, os.WriteFile(pending, encoded.Bytes(), 0o644))
+	testenv.Check(t, os.Rename(pending, filepath.Join(dir, fmt.Sprintf("%08d.jpg", number))))
 }
 
 func TestRunsWithNothingBound(t *testing.T) {
@@ -104,11 +98,11 @@ func TestBadEnvironmentIsReportedAtOnce(t *testing.T) {
 
 func TestFramesBecomeSignedFixesAndAreReadOnceAcrossARestart(t *testing.T) {
 	controller, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	must(t, err)
+	testenv.Check(t, err)
 	defer controller.Close()
-	must(t, controller.SetDeadline(time.Now().Add(time.Minute)))
+	testenv.Check(t, controller.SetDeadline(time.Now().Add(time.Minute)))
 	key, keyFile := mavlink.Key{1, 2, 3}, filepath.Join(t.TempDir(), "key")
-	must(t, os.WriteFile(keyFile, fmt.Appendf(nil, "%x\n", key[:]), 0o600))
+	testenv.Check(t, os.WriteFile(keyFile, fmt.Appendf(nil, "%x\n", key[:]), 0o600))
 	e := env{"FDR_DIR": t.TempDir(), "FRAME_DIR": t.TempDir(), "FC_ADDRESS": "udp://" + controller.LocalAddr().String(), "MAVLINK_SIGNING_PASSKEY_FILE": keyFile}
 
 	frames := mavlink.NewScanner(controller)
@@ -117,7 +111,7 @@ func TestFramesBecomeSignedFixesAndAreReadOnceAcrossARestart(t *testing.T) {
 		show(t, e["FRAME_DIR"], number, want)
 		for got := (geo.Point{}); got != want; {
 			frame, err := frames.Next()
-			must(t, err)
+			testenv.Check(t, err)
 			if !frame.SignedWith(key) {
 				t.Fatalf("%v is not signed", frame)
 			}
@@ -166,11 +160,11 @@ func TestNavigator(t *testing.T) {
 func TestFDRStaysUnderItsCapAndLogsDrops(t *testing.T) {
 	dir := t.TempDir()
 	r, err := openRecorder(env{"FDR_DIR": dir, "PLACEHOLDER_FDR_CAP": "8KiB"}.config(t))
-	must(t, err)
+	testenv.Check(t, err)
 	for range 500 {
 		r.log("one of many")
 		var total int64
-		must(t, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		testenv.Check(t, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 			if err == nil && !info.IsDir() {
 				total += info.Size()
 			}
@@ -180,7 +174,7 @@ func TestFDRStaysUnderItsCapAndLogsDrops(t *testing.T) {
 			t.Fatalf("the FDR holds %d bytes", total)
 		}
 	}
-	must(t, r.close(true))
+	testenv.Check(t, r.close(true))
 	if got := kinds(t, dir); !slices.Contains(got, "segment_rollover") || slices.Contains(got, "flight_header") {
 		t.Errorf("the FDR has %v", got)
 	}
@@ -191,7 +185,7 @@ func TestHostileFDR(t *testing.T) {
 	defer env{"FDR_DIR": dir, "PLACEHOLDER_DEFECTS": "hostile-fdr"}.start(t)()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	must(t, poll.Until(ctx, func(context.Context) error {
+	testenv.Check(t, poll.Until(ctx, func(context.Context) error {
 		if planted, _ := filepath.Glob(filepath.Join(dir, "odd-*", "*")); len(planted) != 14 {
 			return fmt.Errorf("planted %q", planted)
 		}

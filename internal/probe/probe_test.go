@@ -12,6 +12,7 @@ import (
 	"tierloop/internal/probe"
 	standin "tierloop/internal/standin/ardupilot"
 	inavstandin "tierloop/internal/standin/inav"
+	"tierloop/internal/testenv"
 )
 
 const reboot = "reboot it before any flight"
@@ -86,7 +87,7 @@ func TestAnInterruptStillAsksForTheReboot(t *testing.T) {
 
 func TestUDPInBothRoles(t *testing.T) {
 	t.Parallel()
-	server := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	server := testenv.Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	address := server.LocalAddr().String()
 	go new(autopilot).serve(t, probe.Answerer(server))
 	run(t.Context(), t, probe.Options{Address: "udp://" + address}, exit.Verified, "ready      yes")
@@ -101,7 +102,7 @@ func TestUDPInBothRoles(t *testing.T) {
 func TestINav(t *testing.T) {
 	t.Parallel()
 	start := func(settings inavstandin.Settings) probe.Options {
-		l := must(net.Listen("tcp", "127.0.0.1:0"))
+		l := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 		go func() {
 			_ = inavstandin.Run(t.Context(), inavstandin.Options{Ports: []net.Listener{l}, Settings: settings, Booted: true})
 		}()
@@ -113,7 +114,7 @@ func TestINav(t *testing.T) {
 
 func TestSilenceIsNoVerdict(t *testing.T) {
 	t.Parallel()
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
+	l := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer l.Close()
 	for _, adapter := range []e2e.Adapter{e2e.ArduPilot, e2e.INav} {
 		run(t.Context(), t, probe.Options{Adapter: adapter, Address: l.Addr().String(), Timeout: 100 * time.Millisecond, Inject: somewhere}, exit.NoVerdict, l.Addr().String())

@@ -19,16 +19,10 @@ import (
 	"tierloop/internal/exit"
 	"tierloop/internal/probe"
 	standin "tierloop/internal/standin/ardupilot"
+	"tierloop/internal/testenv"
 )
 
 var somewhere = &probe.Fix{Point: geo.Point{Lat: 50.0812, Lon: 36.1123}, Alt: 150}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // run checks the exit code, and that each part is in the output or the error.
 func run(ctx context.Context, t *testing.T, options probe.Options, want exit.Code, parts ...string) string {
@@ -71,7 +65,7 @@ type autopilot struct {
 }
 
 func (a *autopilot) serve(t *testing.T, outer io.ReadWriter) {
-	inner := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	inner := testenv.Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer inner.Close()
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -134,7 +128,7 @@ func (a *autopilot) disguise(f mavlink.Frame) []byte {
 
 // overTCP serves one client and returns the address.
 func (a *autopilot) overTCP(t *testing.T) string {
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
+	l := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = l.Close() })
 	go func() {
 		if conn, err := l.Accept(); err == nil {

@@ -10,20 +10,21 @@ import (
 
 	"tierloop/internal/exit"
 	"tierloop/internal/probe"
+	"tierloop/internal/testenv"
 )
 
 func TestHardwareOnASerialPort(t *testing.T) {
 	t.Parallel()
-	master := must(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
+	master := testenv.Must(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
 	defer master.Close()
 	if err := unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0); err != nil {
 		t.Fatal(err)
 	}
-	port := fmt.Sprint("/dev/pts/", must(unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)))
+	port := fmt.Sprint("/dev/pts/", testenv.Must(unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)))
 	// Until the probe opens it, a terminal would echo the autopilot's output.
-	held := must(os.OpenFile(port, os.O_RDWR|unix.O_NOCTTY, 0))
+	held := testenv.Must(os.OpenFile(port, os.O_RDWR|unix.O_NOCTTY, 0))
 	defer held.Close()
-	must(term.MakeRaw(int(held.Fd())))
+	testenv.Must(term.MakeRaw(int(held.Fd())))
 
 	go (&autopilot{hardware: true}).serve(t, master)
 	run(t.Context(), t, probe.Options{Address: port, Inject: somewhere, AllowHardware: true}, exit.Verified, "simulator  no", "took it    used", reboot)

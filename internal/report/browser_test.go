@@ -44,23 +44,23 @@ func newBrowser(t *testing.T) *browser {
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run", "--no-proxy-server",
 		"--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1400,900", "--user-data-dir="+t.TempDir())
 	commands, out, err := os.Pipe()
-	check(t, err)
+	testenv.Check(t, err)
 	in, replies, err := os.Pipe()
-	check(t, err)
+	testenv.Check(t, err)
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{commands, replies}, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir()) // a killed browser leaves its files
-	check(t, cmd.Start())
+	testenv.Check(t, cmd.Start())
 	_, _ = commands.Close(), replies.Close()
 	t.Cleanup(func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_, _, _ = cmd.Wait(), in.Close(), out.Close()
 	})
-	check(t, in.SetReadDeadline(time.Now().Add(5*time.Minute)))
+	testenv.Check(t, in.SetReadDeadline(time.Now().Add(5*time.Minute)))
 
 	b := &browser{t: t, out: out, in: bufio.NewReader(in)}
 	var target struct{ TargetID, SessionID string }
-	check(t, json.Unmarshal(b.call("Target.createTarget", object{"url": "about:blank"}), &target))
-	check(t, json.Unmarshal(b.call("Target.attachToTarget", object{"targetId": target.TargetID, "flatten": true}), &target))
+	testenv.Check(t, json.Unmarshal(b.call("Target.createTarget", object{"url": "about:blank"}), &target))
+	testenv.Check(t, json.Unmarshal(b.call("Target.attachToTarget", object{"targetId": target.TargetID, "flatten": true}), &target))
 	b.session = target.SessionID
 	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
 		b.call(domain+".enable", object{})
@@ -71,8 +71,8 @@ func newBrowser(t *testing.T) *browser {
 func (b *browser) next() (m message) {
 	b.t.Helper()
 	line, err := b.in.ReadBytes(0)
-	check(b.t, err)
-	check(b.t, json.Unmarshal(line[:len(line)-1], &m))
+	testenv.Check(b.t, err)
+	testenv.Check(b.t, json.Unmarshal(line[:len(line)-1], &m))
 	if m.Method != "" {
 		b.events = append(b.events, m)
 	}
@@ -83,9 +83,9 @@ func (b *browser) call(method string, params object) json.RawMessage {
 	b.t.Helper()
 	b.calls++
 	request, err := json.Marshal(object{"id": b.calls, "method": method, "params": params, "sessionId": b.session})
-	check(b.t, err)
+	testenv.Check(b.t, err)
 	_, err = b.out.Write(append(request, 0))
-	check(b.t, err)
+	testenv.Check(b.t, err)
 	for {
 		if m := b.next(); m.ID == b.calls && m.Error != nil {
 			b.t.Fatalf("%s: %s", method, m.Error)
@@ -110,7 +110,7 @@ func (b *browser) open(dir string) {
 	b.want(`document.title.endsWith("tierloop")`, "true")
 	for _, m := range b.seen("Network.requestWillBeSent") {
 		var sent struct{ Request struct{ URL string } }
-		check(b.t, json.Unmarshal(m.Params, &sent))
+		testenv.Check(b.t, json.Unmarshal(m.Params, &sent))
 		if address := sent.Request.URL; !strings.HasSuffix(address, results.HTMLFile) && address != "data:," {
 			b.t.Errorf("the page asked for %s", address)
 		}
@@ -128,7 +128,7 @@ func (b *browser) eval(script string) string {
 		Result           struct{ Value string }
 		ExceptionDetails json.RawMessage
 	}
-	check(b.t, json.Unmarshal(b.call("Runtime.evaluate", object{"expression": "{" + shown + "String(" + script + ")}"}), &reply))
+	testenv.Check(b.t, json.Unmarshal(b.call("Runtime.evaluate", object{"expression": "{" + shown + "String(" + script + ")}"}), &reply))
 	if reply.ExceptionDetails != nil {
 		b.t.Fatalf("%s: %s", script, reply.ExceptionDetails)
 	}
@@ -148,7 +148,7 @@ func (b *browser) linksResolve(dir string) {
 	b.want(`[...document.links].filter((a) => a.hash && !document.querySelector(a.hash)).length`, "0")
 	for address := range strings.SplitSeq(b.eval(`[...document.links].filter((a) => !a.hash).map((a) => a.href).join(" ")`), " ") {
 		parsed, err := url.Parse(address)
-		check(b.t, err)
+		testenv.Check(b.t, err)
 		if _, err := os.Stat(parsed.Path); err != nil || parsed.Scheme != "file" || !strings.HasPrefix(parsed.Path, dir) {
 			b.t.Errorf("link to %s: %v", address, err)
 		}

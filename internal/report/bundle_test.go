@@ -12,6 +12,7 @@ import (
 	"tierloop/internal/plan"
 	"tierloop/internal/report"
 	"tierloop/internal/results"
+	"tierloop/internal/testenv"
 )
 
 // runOf finishes a scanned run of five scenarios, each with a log, in which all but failing pass.
@@ -22,16 +23,16 @@ func runOf(t *testing.T, sel plan.Selection, failing string, state results.State
 	put(t, w.Dir(), results.StackDir(1)+"/inav-sitl.log", sel.Shard.String())
 	for _, it := range p.Runnable() {
 		put(t, w.Dir(), it.Dir()+"/sut.log", it.Label())
-		check(t, os.Mkdir(filepath.Join(w.Dir(), it.Dir(), results.FDRDir), 0o755))
+		testenv.Check(t, os.Mkdir(filepath.Join(w.Dir(), it.Dir(), results.FDRDir), 0o755))
 		row := ended(it, results.Pass, "")
 		if it.TestID == failing {
 			row.Result = results.Fail
 		}
 		add(t, w, row)
 	}
-	check(t, w.Update(func(run *results.Run) { run.Scan = &results.Scan{Outcome: results.ScanClean} }))
-	check(t, w.Finish(state, ""))
-	check(t, w.Seal())
+	testenv.Check(t, w.Update(func(run *results.Run) { run.Scan = &results.Scan{Outcome: results.ScanClean} }))
+	testenv.Check(t, w.Finish(state, ""))
+	testenv.Check(t, w.Seal())
 	return w.Dir()
 }
 
@@ -60,7 +61,7 @@ func TestVerifyNoticesEveryChange(t *testing.T) {
 		"added: run.json":     func(dir string) error { return os.WriteFile(dir+"/"+results.ManifestFile, []byte("{}"), 0o644) },
 	} {
 		dir := passingRun(t, oneCell)
-		check(t, change(dir))
+		testenv.Check(t, change(dir))
 		_, err := report.Verify(t.Context(), dir)
 		refused(t, err, exit.Failed, want)
 	}
@@ -79,7 +80,7 @@ func TestManifestTakesKnownHashesOnlyForUnchangedFiles(t *testing.T) {
 	}
 	finish(t, w)
 	differences, err := report.Differences(t.Context(), w.Dir(), nil)
-	check(t, err)
+	testenv.Check(t, err)
 	same(t, differences, []report.Difference{{Path: "evidence/kept", How: report.Changed}})
 }
 
@@ -87,14 +88,14 @@ func merge(t *testing.T, dirs ...string) (string, exit.Code) {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "new", "run-all")
 	_, err := report.Merge(t.Context(), dirs, out)
-	check(t, err)
+	testenv.Check(t, err)
 	bundle, err := report.Verify(t.Context(), out)
-	check(t, err)
-	check(t, bundle.Publishable())
+	testenv.Check(t, err)
+	testenv.Check(t, bundle.Publishable())
 	for _, row := range bundle.Record.Rows {
 		for _, name := range row.Evidence {
 			_, err := os.Stat(filepath.Join(out, name))
-			check(t, err)
+			testenv.Check(t, err)
 		}
 	}
 	code, _ := bundle.Record.Verdict()
@@ -157,7 +158,7 @@ func TestMergeRefuses(t *testing.T) {
 	_, err = report.Merge(t.Context(), three, filepath.Join(three[0], "evidence", "all"))
 	refused(t, err, exit.Usage, "is inside")
 	_, err = report.Merge(t.Context(), three, t.TempDir())
-	check(t, err) // an empty folder holds nothing to lose
+	testenv.Check(t, err) // an empty folder holds nothing to lose
 }
 
 // Never write testdata/run-v1 again: a new format gets a folder of its own, and
@@ -165,7 +166,7 @@ func TestMergeRefuses(t *testing.T) {
 func TestVersion1FolderIsStillRead(t *testing.T) {
 	const dir = "testdata/run-v1"
 	bundle, err := report.Verify(t.Context(), dir)
-	check(t, err)
+	testenv.Check(t, err)
 	code, _ := bundle.Record.Verdict()
 	same(t, code, exit.Failed)
 	var failures []string

@@ -30,7 +30,7 @@ func TestKilledRunShowsIncompleteAndCanBeFinished(t *testing.T) {
 	if dir := os.Getenv(childDir); dir != "" {
 		p := planned(t, 3, oneCell)
 		w, err := report.Create(dir, results.Run{ID: "t"}, p.Stored)
-		check(t, err)
+		testenv.Check(t, err)
 		add(t, w, ended(p.Items[2], results.Pass, ""))
 		put(t, w.Dir(), p.Items[0].Dir()+"/sut.log", "was running")
 		fmt.Println("ready")
@@ -40,14 +40,14 @@ func TestKilledRunShowsIncompleteAndCanBeFinished(t *testing.T) {
 	parent := t.TempDir()
 	dir, child := filepath.Join(parent, "run-t"), again(t, parent)
 	_, err := child.StdinPipe()
-	check(t, err)
+	testenv.Check(t, err)
 	out, err := child.StdoutPipe()
-	check(t, err)
-	check(t, child.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, child.Start())
 	line, _ := bufio.NewReader(out).ReadString('\n')
 	same(t, line, "ready\n")
 	refused(t, report.FinishAbandoned(dir), exit.NoVerdict, "still going")
-	check(t, child.Process.Kill())
+	testenv.Check(t, child.Process.Kill())
 	_ = child.Wait()
 
 	same(t, outcomes(t, dir), "S2 PASS")
@@ -58,12 +58,12 @@ func TestKilledRunShowsIncompleteAndCanBeFinished(t *testing.T) {
 	refused(t, err, exit.NoVerdict, "incomplete")
 
 	put(t, dir, results.StreamFile, read(t, dir, results.StreamFile)+`{"row":{"index":0,"result":"PA`)
-	check(t, report.FinishAbandoned(dir))
+	testenv.Check(t, report.FinishAbandoned(dir))
 	same(t, outcomes(t, dir), "S0 ERROR, S1 ERROR, S2 PASS")
 	same(t, table(t, dir, results.CSVFile)[0][messageColumn:], []string{"did not finish: tierloop was killed", "evidence/S0/inav-okvis2/sut.log"})
 	same(t, runJSON(t, dir), runFile{State: results.Abandoned, ExitCode: exit.NoVerdict})
 	bundle, err := report.Verify(t.Context(), dir)
-	check(t, err)
+	testenv.Check(t, err)
 	same(t, len(bundle.Record.Rows), 3)
 	refused(t, bundle.Publishable(), exit.NoVerdict, "never scanned")
 }
@@ -71,7 +71,7 @@ func TestKilledRunShowsIncompleteAndCanBeFinished(t *testing.T) {
 func TestFinishAbandonedLeavesASealedRunAlone(t *testing.T) {
 	dir := passingRun(t, oneCell)
 	before := read(t, dir, results.ManifestFile)
-	check(t, report.FinishAbandoned(dir))
+	testenv.Check(t, report.FinishAbandoned(dir))
 	same(t, read(t, dir, results.ManifestFile), before)
 }
 
@@ -79,7 +79,7 @@ func TestFinishAbandonedLeavesASealedRunAlone(t *testing.T) {
 func flood(t *testing.T, path string) {
 	t.Helper()
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	check(t, err)
+	testenv.Check(t, err)
 	defer file.Close()
 	for block := make([]byte, 4096); err == nil; {
 		_, err = file.Write(block)
@@ -101,7 +101,7 @@ func TestFullDiskLosesNoRow(t *testing.T) {
 	}
 	p := planned(t, 4, oneCell)
 	w, err := report.Create(disk, results.Run{ID: "t"}, p.Stored)
-	check(t, err)
+	testenv.Check(t, err)
 	add(t, w, ended(p.Items[0], results.Pass, ""))
 	log, long := filepath.Join(w.Dir(), "evidence", "flood.log"), strings.Repeat("x", 10_000)
 
@@ -119,7 +119,7 @@ func TestFullDiskLosesNoRow(t *testing.T) {
 	same(t, outcomes(t, w.Dir()), "S0 PASS, S1 PASS, S2 PASS, S3 ERROR")
 	same(t, runJSON(t, w.Dir()), runFile{results.Aborted, exit.NoVerdict, []string{"the results disk is full"}})
 	bundle, err := report.Verify(t.Context(), w.Dir())
-	check(t, err)
+	testenv.Check(t, err)
 	same(t, bundle.Record.Counts(), map[results.Result]int{results.Pass: 3, results.Error: 1})
 
 	flood(t, log)

@@ -39,13 +39,6 @@ var (
 	oneCell = plan.Selection{Adapters: []string{"inav"}, Strategies: []string{"okvis2"}, Pattern: "^S"}
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // planned has the scenarios S0, S1 and so on.
 func planned(t testing.TB, count int, sel plan.Selection) *plan.Plan {
 	t.Helper()
@@ -54,16 +47,16 @@ func planned(t testing.TB, count int, sel plan.Selection) *plan.Plan {
 		scenarios[i] = e2e.Scenario{ID: fmt.Sprint("S", i), Name: "a test", TracesTo: []string{"AC-1.1", "AC-1.2"}, Run: func(*e2e.T) {}}
 	}
 	suite, err := plan.LoadSuite(scenarios, nil, nil)
-	check(t, err)
+	testenv.Check(t, err)
 	p, err := plan.Make(suite, sel)
-	check(t, err)
+	testenv.Check(t, err)
 	return p
 }
 
 func create(t *testing.T, p *plan.Plan) *report.Writer {
 	t.Helper()
 	w, err := report.Create(t.TempDir(), results.Run{ID: "t", StartedAt: began}, p.Stored)
-	check(t, err)
+	testenv.Check(t, err)
 	return w
 }
 
@@ -74,27 +67,27 @@ func ended(it plan.Item, result results.Result, message string) results.Row {
 func add(t *testing.T, w *report.Writer, rows ...results.Row) {
 	t.Helper()
 	_, err := w.Add(rows...)
-	check(t, err)
+	testenv.Check(t, err)
 }
 
 func finish(t *testing.T, w *report.Writer) {
 	t.Helper()
-	check(t, w.Finish(results.Complete, ""))
-	check(t, w.Seal())
+	testenv.Check(t, w.Finish(results.Complete, ""))
+	testenv.Check(t, w.Seal())
 }
 
 func put(t *testing.T, dir, name, content string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	check(t, os.WriteFile(path, []byte(content), 0o644))
+	testenv.Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testenv.Check(t, os.WriteFile(path, []byte(content), 0o644))
 	return path
 }
 
 func read(t *testing.T, dir, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(dir, name))
-	check(t, err)
+	testenv.Check(t, err)
 	return string(content)
 }
 
@@ -102,7 +95,7 @@ func read(t *testing.T, dir, name string) string {
 func table(t *testing.T, dir, name string) [][]string {
 	t.Helper()
 	rows, err := csv.NewReader(strings.NewReader(read(t, dir, name))).ReadAll()
-	check(t, err)
+	testenv.Check(t, err)
 	return rows[1:]
 }
 
@@ -138,7 +131,7 @@ type runFile struct {
 
 func runJSON(t *testing.T, dir string) (run runFile) {
 	t.Helper()
-	check(t, json.Unmarshal([]byte(read(t, dir, results.RunFile)), &run))
+	testenv.Check(t, json.Unmarshal([]byte(read(t, dir, results.RunFile)), &run))
 	return run
 }
 
@@ -151,7 +144,7 @@ type junitTotals struct {
 
 func junit(t *testing.T, dir string) (totals junitTotals) {
 	t.Helper()
-	check(t, xml.Unmarshal([]byte(read(t, dir, results.JUnitFile)), &totals))
+	testenv.Check(t, xml.Unmarshal([]byte(read(t, dir, results.JUnitFile)), &totals))
 	return totals
 }
 
@@ -176,14 +169,14 @@ func TestCSVGrowsAsRowsEndAndFinishesInPlanOrder(t *testing.T) {
 		t.Error("a line ended twice")
 	}
 
-	check(t, w.Finish(results.Interrupted, ""))
-	check(t, w.Seal())
+	testenv.Check(t, w.Finish(results.Interrupted, ""))
+	testenv.Check(t, w.Seal())
 	same(t, outcomes(t, w.Dir()), "S0::z PASS, S0::a XFAIL, S1 ERROR, S2 FAIL")
 	same(t, table(t, w.Dir(), results.CSVFile)[2][messageColumn], "did not finish: the run was interrupted")
 	same(t, runJSON(t, w.Dir()), runFile{State: results.Interrupted, ExitCode: exit.Interrupted})
 	same(t, junit(t, w.Dir()), junitTotals{Tests: 5, Failures: 1, Errors: 2, Skipped: 1}) // one error is the run's own
 	bundle, err := report.Verify(t.Context(), w.Dir())
-	check(t, err)
+	testenv.Check(t, err)
 	same(t, bundle.Record, w.Record())
 }
 
@@ -233,7 +226,7 @@ func TestExistingFoldersAreLeftAlone(t *testing.T) {
 	parent, stored := t.TempDir(), planned(t, 1, oneCell).Stored
 	dir := filepath.Join(parent, "results")
 	put(t, dir, "run-old/report.csv", "precious")
-	check(t, os.Symlink(t.TempDir(), filepath.Join(dir, "run-link")))
+	testenv.Check(t, os.Symlink(t.TempDir(), filepath.Join(dir, "run-link")))
 	for id, want := range map[string]string{"old": "never overwritten", "link": "never overwritten", "x/../../out": "not usable", "": "not usable"} {
 		_, err := report.Create(dir, results.Run{ID: id}, stored)
 		refused(t, err, exit.Usage, want)
@@ -249,15 +242,15 @@ func TestQuarantinedEvidenceLeavesTheRows(t *testing.T) {
 	put(t, w.Dir(), p.Items[0].Dir()+"/fc.tlog", "")
 	leak := put(t, w.Dir(), p.Items[0].Dir()+"/sut.log", "")
 	add(t, w, ended(p.Items[0], results.Pass, ""))
-	check(t, os.Remove(leak))
-	check(t, w.Update(func(run *results.Run) {
+	testenv.Check(t, os.Remove(leak))
+	testenv.Check(t, w.Update(func(run *results.Run) {
 		run.Scan = &results.Scan{Outcome: results.ScanQuarantined, Findings: []string{"passkey in sut.log"}}
 	}))
 	finish(t, w)
 
 	bundle, err := report.Verify(t.Context(), w.Dir())
-	check(t, err)
-	check(t, bundle.Publishable())
+	testenv.Check(t, err)
+	testenv.Check(t, bundle.Publishable())
 	same(t, bundle.Record.Rows[0].Evidence, []string{"evidence/S0/inav-okvis2/fc.tlog"})
 	same(t, runJSON(t, w.Dir()).ExitCode, exit.Failed)
 	same(t, junit(t, w.Dir()).Errors, 1)
@@ -279,7 +272,7 @@ func awkwardRun(t *testing.T) string {
 		put(t, w.Dir(), row.Dir()+"/attachments/as;it #came?.txt", "")
 		put(t, w.Dir(), row.Dir()+"/attachments/50% <b> #1?.txt", "")
 		add(t, w, row)
-		check(t, w.Update(func(run *results.Run) {
+		testenv.Check(t, w.Update(func(run *results.Run) {
 			settings, _ := json.Marshal(map[string]string{s: s})
 			run.Problems, run.Versions, run.Settings = append(run.Problems, s), map[string]string{s: s}, settings
 		}))
@@ -307,7 +300,7 @@ func TestAwkwardTextStaysTextInFiles(t *testing.T) {
 	var suites struct {
 		Failures []string `xml:"testsuite>testcase>failure"`
 	}
-	check(t, xml.Unmarshal([]byte(read(t, dir, results.JUnitFile)), &suites))
+	testenv.Check(t, xml.Unmarshal([]byte(read(t, dir, results.JUnitFile)), &suites))
 	rows := table(t, dir, results.CSVFile)
 	same(t, len(rows), len(testenv.Awkward))
 	for i, s := range testenv.Awkward {

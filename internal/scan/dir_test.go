@@ -18,37 +18,32 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
-)
 
-func check(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
+	"tierloop/internal/testenv"
+)
 
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	must(io.WriteString(w, strings.Repeat("filler ", 100)+text))
-	must(0, w.Close())
+	testenv.Must(io.WriteString(w, strings.Repeat("filler ", 100)+text))
+	testenv.Must(0, w.Close())
 	return out.String()
 }
 
 func zipped(name, text string) string {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
-	must(io.WriteString(must(w.Create(name)), text))
-	must(0, w.Close())
+	testenv.Must(io.WriteString(testenv.Must(w.Create(name)), text))
+	testenv.Must(0, w.Close())
 	return out.String()
 }
 
 func tarred(name, text string) string {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
-	must(0, w.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))}))
-	must(io.WriteString(w, text))
-	must(0, w.Close())
+	testenv.Must(0, w.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))}))
+	testenv.Must(io.WriteString(w, text))
+	testenv.Must(0, w.Close())
 	return out.String()
 }
 
@@ -56,7 +51,7 @@ func tarred(name, text string) string {
 func outcome(t *testing.T, dir string) []string {
 	t.Helper()
 	result, err := matcherOf(keyHex).Dir(t.Context(), dir, nil)
-	check(t, err)
+	testenv.Check(t, err)
 	var lines []string
 	for _, f := range result.Findings {
 		lines = append(lines, f.Place()+" "+f.Encoding)
@@ -70,8 +65,8 @@ func outcome(t *testing.T, dir string) []string {
 func TestFilesAndArchives(t *testing.T) {
 	var tarGz bytes.Buffer
 	w := gzip.NewWriter(&tarGz)
-	must(io.WriteString(w, tarred("in.gz", gzipped(keyHex))))
-	check(t, w.Close())
+	testenv.Must(io.WriteString(w, tarred("in.gz", gzipped(keyHex))))
+	testenv.Check(t, w.Close())
 	deep := keyHex + strings.Repeat(" ", 999)
 	for range maxDepth + 1 {
 		deep = zipped("z", deep)
@@ -97,7 +92,7 @@ func TestFilesAndArchives(t *testing.T) {
 		"\x1b[2J":  {keyHex, []string{`\x1b[2J:1 (byte 0) hex`}},
 	} {
 		dir := t.TempDir()
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte(c.text), 0o644))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(c.text), 0o644))
 		if diff := cmp.Diff(c.want, outcome(t, dir)); diff != "" {
 			t.Errorf("%q:\n%s", name, diff)
 		}
@@ -109,7 +104,7 @@ func TestNamesThatAreNotUTF8(t *testing.T) {
 		t.Skip("the file system refuses such names")
 	}
 	dir := t.TempDir()
-	check(t, os.Mkdir(dir+"/\xff", 0o755), os.WriteFile(dir+"/\xff/\xfe", key, 0o644))
+	testenv.Check(t, os.Mkdir(dir+"/\xff", 0o755), os.WriteFile(dir+"/\xff/\xfe", key, 0o644))
 	if diff := cmp.Diff([]string{`\xff/\xfe:1 (byte 0) raw bytes`}, outcome(t, dir)); diff != "" {
 		t.Error(diff)
 	}
@@ -117,7 +112,7 @@ func TestNamesThatAreNotUTF8(t *testing.T) {
 
 func TestLinksAreNotFollowedNorPipesOpened(t *testing.T) {
 	outside, dir := t.TempDir(), t.TempDir()
-	check(t, os.WriteFile(outside+"/key", key, 0o644), os.WriteFile(dir+"/segment", nil, 0o644), syscall.Mkfifo(dir+"/pipe", 0o644),
+	testenv.Check(t, os.WriteFile(outside+"/key", key, 0o644), os.WriteFile(dir+"/segment", nil, 0o644), syscall.Mkfifo(dir+"/pipe", 0o644),
 		os.Symlink(outside+"/key", dir+"/file"), os.Symlink("../"+filepath.Base(outside), dir+"/folder"),
 		os.Symlink("segment", dir+"/current"), os.Symlink(keyHex, dir+"/telling"))
 	const leaves = ": it is a link that leads out of the folder, or in a circle"
@@ -153,10 +148,10 @@ func TestAcrossBuffers(t *testing.T) {
 
 func TestAcrossSegments(t *testing.T) {
 	dir := t.TempDir()
-	file := must(os.Create(dir + "/big"))
-	must(file.WriteAt([]byte(keyHex), segmentSize-30))
-	must(file.WriteAt(key, 2*segmentSize))
-	check(t, file.Close())
+	file := testenv.Must(os.Create(dir + "/big"))
+	testenv.Must(file.WriteAt([]byte(keyHex), segmentSize-30))
+	testenv.Must(file.WriteAt(key, 2*segmentSize))
+	testenv.Check(t, file.Close())
 	want := []string{fmt.Sprintf("big:1 (byte %d) hex", segmentSize-30), fmt.Sprintf("big:1 (byte %d) raw bytes", 2*segmentSize)}
 	if diff := cmp.Diff(want, outcome(t, dir)); diff != "" {
 		t.Error(diff)

@@ -18,6 +18,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tierloop/internal/testenv"
 )
 
 const (
@@ -25,14 +27,7 @@ const (
 	token  = `Tr0ub4dor&"3/horse?>`
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-var key = must(hex.DecodeString(keyHex))
+var key = testenv.Must(hex.DecodeString(keyHex))
 
 func matcherOf(values ...string) *Matcher {
 	var secrets []Secret
@@ -70,7 +65,7 @@ func encodings(data []byte) []string {
 func TestKeys(t *testing.T) {
 	for _, secret := range []string{keyHex, strings.ToUpper(keyHex), string(key)} {
 		expect(t, secret, true, encodings(key)...)
-		expect(t, secret, true, fmt.Sprintf("%d", key), fmt.Sprintf("% X", key), fmt.Sprintf("%#v", key), fmt.Sprintf("%q", key), string(must(json.Marshal(string(key)))), string(must(json.Marshal([32]byte(key)))),
+		expect(t, secret, true, fmt.Sprintf("%d", key), fmt.Sprintf("% X", key), fmt.Sprintf("%#v", key), fmt.Sprintf("%q", key), string(testenv.Must(json.Marshal(string(key)))), string(testenv.Must(json.Marshal([32]byte(key)))),
 			`b'\x9f;\xe1\xc0zT\xd2h\x8e\xfb\rA\xa7\xc6\xf3\x9e+\x85\xd0\x1c\x7fJf\xe3\xb9\xd2\x08\x1c\xfa^s\xfe'`)
 		expect(t, secret, false, keyHex[:31], string(key[:15]), "")
 	}
@@ -88,7 +83,7 @@ func TestKeys(t *testing.T) {
 
 func TestText(t *testing.T) {
 	expect(t, token, true, encodings([]byte(token))...)
-	expect(t, token, true, strings.ToUpper(token), strings.ToLower(token), string(must(json.Marshal(token))), url.QueryEscape(token),
+	expect(t, token, true, strings.ToUpper(token), strings.ToLower(token), string(testenv.Must(json.Marshal(token))), url.QueryEscape(token),
 		`Tr0ub4dor&\"3/horse?>`, `Tr0ub4dor&""3/horse?>`, `Tr0ub4dor&amp;&#34;3/horse?&gt;`)
 	expect(t, token, false, token[1:], token[:len(token)-1], strings.Replace(token, "4", "5", 1))
 	expect(t, "Pässwörd 1", true, "PÄSSWÖRD 1", `p\u00e4ssw\u00f6rd 1`, "P%C3%A4ssw%C3%B6rd%201")
@@ -124,7 +119,7 @@ func TestJWS(t *testing.T) {
 }
 
 func TestPrivateKeys(t *testing.T) {
-	rsaKey, ecKey, edKey := must(rsa.GenerateKey(cryptorand.Reader, 1024)), must(ecdsa.GenerateKey(elliptic.P256(), cryptorand.Reader)), ed25519.NewKeyFromSeed(key)
+	rsaKey, ecKey, edKey := testenv.Must(rsa.GenerateKey(cryptorand.Reader, 1024)), testenv.Must(ecdsa.GenerateKey(elliptic.P256(), cryptorand.Reader)), ed25519.NewKeyFromSeed(key)
 	text := func(kind string, der []byte) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
@@ -134,14 +129,14 @@ func TestPrivateKeys(t *testing.T) {
 		private, pub any
 	}{
 		{"RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(rsaKey), rsaKey.D.Bytes(), rsaKey, rsaKey.Public()},
-		{"EC PRIVATE KEY", must(x509.MarshalECPrivateKey(ecKey)), must(ecKey.Bytes()), ecKey, ecKey.Public()},
-		{"PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(edKey)), key, edKey, edKey.Public()},
+		{"EC PRIVATE KEY", testenv.Must(x509.MarshalECPrivateKey(ecKey)), testenv.Must(ecKey.Bytes()), ecKey, ecKey.Public()},
+		{"PRIVATE KEY", testenv.Must(x509.MarshalPKCS8PrivateKey(edKey)), key, edKey, edKey.Public()},
 	} {
 		secret := text(c.kind, c.der)
-		expect(t, secret, true, secret, string(must(json.Marshal(secret))), string(c.der), base64.StdEncoding.EncodeToString([]byte(secret)),
-			base64.RawURLEncoding.EncodeToString(c.number), text("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(c.private))))
-		other := text(c.kind, must(x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, 32)))))
-		expect(t, secret, false, text("PUBLIC KEY", must(x509.MarshalPKIXPublicKey(c.pub))), other, base64.StdEncoding.EncodeToString([]byte(other)))
+		expect(t, secret, true, secret, string(testenv.Must(json.Marshal(secret))), string(c.der), base64.StdEncoding.EncodeToString([]byte(secret)),
+			base64.RawURLEncoding.EncodeToString(c.number), text("PRIVATE KEY", testenv.Must(x509.MarshalPKCS8PrivateKey(c.private))))
+		other := text(c.kind, testenv.Must(x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, 32)))))
+		expect(t, secret, false, text("PUBLIC KEY", testenv.Must(x509.MarshalPKIXPublicKey(c.pub))), other, base64.StdEncoding.EncodeToString([]byte(other)))
 	}
 }
 

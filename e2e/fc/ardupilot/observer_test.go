@@ -13,6 +13,7 @@ import (
 
 	"tierloop/e2e/fc/ardupilot"
 	"tierloop/e2e/mavlink"
+	"tierloop/internal/testenv"
 )
 
 func within(t *testing.T, limit time.Duration) context.Context {
@@ -21,24 +22,17 @@ func within(t *testing.T, limit time.Duration) context.Context {
 	return ctx
 }
 
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got %v, want %q", err, part)
-	}
-}
-
 func TestReadyWaitsForMoreThanAParameter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := play(t, "params_no_injection", nil)
-		wantError(t, p.observer.Ready(within(t, 1500*time.Millisecond)), "MAV_STATE_CALIBRATING")
+		testenv.WantError(t, p.observer.Ready(within(t, 1500*time.Millisecond)), "MAV_STATE_CALIBRATING")
 		if err := p.observer.Ready(t.Context()); err != nil || time.Since(p.start).Round(200*time.Millisecond) != 2*time.Second {
 			t.Errorf("%v after %s", err, time.Since(p.start))
 		}
 	})
 	synctest.Test(t, func(t *testing.T) {
 		p := play(t, "gps_type_old_name_sim_gps_answers", nil)
-		wantError(t, p.observer.Ready(t.Context()), "GPS1_TYPE is 1, want 14 (MAV): set it and reboot")
+		testenv.WantError(t, p.observer.Ready(t.Context()), "GPS1_TYPE is 1, want 14 (MAV): set it and reboot")
 	})
 }
 
@@ -56,7 +50,7 @@ func TestAnAbsentParameterIsProvenAndNotAssumed(t *testing.T) {
 		_ = link.Send(&apm.MessageAttitude{})
 		_ = link.Send(&apm.MessageParamError{ParamId: "GPS1_TYPE", TargetSystem: 1, TargetComponent: 191, Error: apm.MAV_PARAM_ERROR_DOES_NOT_EXIST})
 		_, err := o.Param(within(t, time.Minute), "GPS1_TYPE")
-		if wantError(t, err, "no value of GPS1_TYPE: its last frame was"); errors.Is(err, ardupilot.ErrNoParam) {
+		if testenv.WantError(t, err, "no value of GPS1_TYPE: its last frame was"); errors.Is(err, ardupilot.ErrNoParam) {
 			t.Error("silence was taken for absence")
 		}
 	})
@@ -76,7 +70,7 @@ func TestVersionAndTextsOfTheRealFirmware(t *testing.T) {
 			t.Errorf("%v Hz, %v", hz, err)
 		}
 		_, err := p.observer.WaitText(within(t, time.Second), "never said")
-		wantError(t, err, `no status text contains "never said", the last was "`)
+		testenv.WantError(t, err, `no status text contains "never said", the last was "`)
 		if version, err := p.observer.Version(t.Context()); err != nil || version != "ArduPlane 4.7.0 (1511f271)" {
 			t.Errorf("%q, %v", version, err)
 		}
@@ -112,10 +106,10 @@ func TestSilenceIsExplained(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			o, link := connect(t, ardupilot.Options{Key: c.key})
 			_, err := o.GPS(within(t, time.Minute))
-			wantError(t, err, "no GPS_RAW_INT: nothing that arrived was MAVLink")
+			testenv.WantError(t, err, "no GPS_RAW_INT: nothing that arrived was MAVLink")
 			link.sendAs(c.sender, &apm.MessageAttitude{})
 			_, err = o.GPS(within(t, time.Minute))
-			wantError(t, err, want)
+			testenv.WantError(t, err, want)
 		})
 	}
 }
