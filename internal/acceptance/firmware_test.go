@@ -66,6 +66,20 @@ func scratchImage(t *testing.T) string {
 	return ref
 }
 
+// add runs "sitl add" on the real binary, until the test ends.
+func (s simulator) add(t *testing.T) {
+	binary := testenv.Optional(t, s.variable)
+	// The developer may have added a firmware of their own.
+	added, theirs := sitl.AddedImage(e2e.Adapter(s.adapter)), scratchImage(t)
+	restore := []string{"rmi", added}
+	if exec.Command("docker", "tag", added, theirs).Run() == nil {
+		restore = []string{"tag", theirs, added}
+	}
+	t.Cleanup(func() { _ = exec.Command("docker", restore...).Run() })
+
+	prepare(t, testenv.Binary(t), "sitl", "add", s.adapter, binary).finish().wantExit(0, "as "+added)
+}
+
 func TestRealFirmware(t *testing.T) {
 	t.Parallel()
 	for _, s := range simulators {
@@ -73,15 +87,7 @@ func TestRealFirmware(t *testing.T) {
 			binary := testenv.Optional(t, s.variable)
 			testenv.Docker(t)
 			t.Run("added", func(t *testing.T) {
-				// The developer may have added a firmware of their own.
-				added, theirs := sitl.AddedImage(e2e.Adapter(s.adapter)), scratchImage(t)
-				restore := []string{"rmi", added}
-				if exec.Command("docker", "tag", added, theirs).Run() == nil {
-					restore = []string{"tag", theirs, added}
-				}
-				t.Cleanup(func() { _ = exec.Command("docker", restore...).Run() })
-
-				prepare(t, testenv.Binary(t), "sitl", "add", s.adapter, binary).finish().wantExit(0, "as "+added)
+				s.add(t)
 				s.wantPass(run(t, s.cell("--fc", "real", "-k", s.scenario)...))
 				s.wantCrash(t, "--fc", "real")
 			})

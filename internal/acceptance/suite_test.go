@@ -96,10 +96,10 @@ func TestSoundPlaceholderPassesTheMatrix(t *testing.T) {
 
 func TestSoundPlaceholderPassesOnRealFirmware(t *testing.T) {
 	needFull(t)
-	for adapter, variable := range map[string]string{"ardupilot": "TIERLOOP_ARDUPILOT_BIN", "inav": "TIERLOOP_INAV_BIN"} {
-		t.Run(adapter, func(t *testing.T) {
-			prepare(t, testenv.Binary(t), "sitl", "add", adapter, testenv.Optional(t, variable)).finish().wantExit(0)
-			wantSuitePassed(t, run(t, "--fc", "real", "--fc-adapter", adapter, "--vio-strategy", "okvis2"), adapter)
+	for _, s := range simulators {
+		t.Run(s.adapter, func(t *testing.T) {
+			s.add(t)
+			wantSuitePassed(t, run(t, s.cell("--fc", "real")...), s.adapter)
 		})
 	}
 }
