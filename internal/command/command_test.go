@@ -116,6 +116,7 @@ func TestRows(t *testing.T) {
 		"one name twice":     {junit: `<s><testcase name="a"/><testcase name="a"><error message="teardown"/></testcase></s>`, code: 1, want: []string{"CMD::a PASS", "CMD::a (2) ERROR teardown"}},
 		"suite error":        {junit: `<testsuite><testcase name="a"/><error message="set-up"/></testsuite>`, want: []string{"CMD::a PASS", "CMD::(suite) ERROR set-up"}},
 		"GoogleTest":         {junit: `<s><testcase name="DISABLED_a" status="notrun"/><testcase name="b" status="run"/></s>`, want: []string{"CMD::DISABLED_a ERROR~does not declare", "CMD::b PASS"}},
+		"GoogleTest 1.10":    {junit: `<s><testcase name="a" status="run" result="skipped"/><testcase name="b" status="run" result="completed"/></s>`, want: []string{"CMD::a ERROR~does not declare", "CMD::b PASS"}},
 		"inside its limit":   {measurements: `{"name":"m","value":5,"max":5}`, want: []string{"CMD PASS"}},
 		"outside its limit":  {measurements: "\n" + `{"name":"m","value":6,"unit":"s","max":5}` + "\r\n", want: []string{"CMD FAIL m is 6 s, want at most 5"}},
 		"Python's infinity":  {measurements: `{"name":"m","value": Infinity,"max":5}`, want: []string{"CMD FAIL m is +Inf"}},

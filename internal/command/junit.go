@@ -20,6 +20,7 @@ type junitCase struct {
 	Name     string    `xml:"name,attr"`
 	Seconds  string    `xml:"time,attr"`
 	Status   string    `xml:"status,attr"` // GoogleTest and CTest
+	Result   string    `xml:"result,attr"` // GoogleTest 1.10 marks a skip only here
 	Failures []outcome `xml:"failure"`
 	Errors   []outcome `xml:"error"`
 	Skips    []outcome `xml:"skipped"`
@@ -89,6 +90,8 @@ func (c junitCase) result() (results.Result, string) {
 		return results.Skip, cmp.Or(c.Skips[0].Message, strings.TrimSpace(c.Skips[0].Text))
 	case status == "notrun" || status == "disabled" || status == "skipped":
 		return results.Skip, status
+	case c.Result == "skipped":
+		return results.Skip, c.Result
 	}
 	return results.Pass, ""
 }
