@@ -43,23 +43,11 @@ func (s *Set) clean(text *string, place string) {
 // Clean redacts every text in a row that a SUT or a scenario can have written.
 // Call it before the row is stored or shown.
 func (s *Set) Clean(row *results.Row) {
-	texts := []*string{&row.Message, &row.Case, &row.TestName}
+	texts := []*string{&row.Message, &row.TestName}
 	for i := range row.Evidence {
 		texts = append(texts, &row.Evidence[i])
 	}
-	for i := range row.Steps {
-		texts = append(texts, &row.Steps[i].Name)
-	}
-	for i := range row.Measurements {
-		texts = append(texts, &row.Measurements[i].Name, &row.Measurements[i].Unit)
-	}
-	for i := range row.Plots {
-		plot := &row.Plots[i]
-		texts = append(texts, &plot.Title, &plot.Unit)
-		for j := range plot.Series {
-			texts = append(texts, &plot.Series[j].Name)
-		}
-	}
+	row.EachName(func(name *string) { texts = append(texts, name) })
 	place := "the row of " + s.Redact(row.Planned.Label())
 	for _, text := range texts {
 		s.clean(text, place)

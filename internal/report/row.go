@@ -40,7 +40,7 @@ func tidy(row results.Row) results.Row {
 		row.Plots[i] = row.Plots[i].Thinned()
 	}
 	row.Message = text.Cut(text.Clean(row.Message), maxMessage)
-	eachName(&row, func(name *string) { *name = text.Cut(text.Clean(*name), maxName) })
+	row.EachName(func(name *string) { *name = text.Cut(text.Clean(*name), maxName) })
 
 	var evidence []string
 	for _, name := range row.Evidence {
@@ -50,26 +50,6 @@ func tidy(row results.Row) results.Row {
 	}
 	row.Evidence = evidence
 	return row
-}
-
-// eachName visits the text, other than the message, that a scenario makes up as it runs.
-func eachName(row *results.Row, visit func(*string)) {
-	visit(&row.Case)
-	for i := range row.Measurements {
-		visit(&row.Measurements[i].Name)
-		visit(&row.Measurements[i].Unit)
-	}
-	for i := range row.Steps {
-		visit(&row.Steps[i].Name)
-	}
-	for i := range row.Plots {
-		plot := &row.Plots[i]
-		visit(&plot.Title)
-		visit(&plot.Unit)
-		for j := range plot.Series {
-			visit(&plot.Series[j].Name)
-		}
-	}
 }
 
 // listEvidence names what a line's folder holds, and its attachments one by one.

@@ -174,3 +174,23 @@ func (r Row) Expecting(reason string) Row {
 	}
 	return r
 }
+
+// EachName visits the text, other than the message, that a scenario makes up as it runs.
+func (r *Row) EachName(visit func(*string)) {
+	visit(&r.Case)
+	for i := range r.Measurements {
+		visit(&r.Measurements[i].Name)
+		visit(&r.Measurements[i].Unit)
+	}
+	for i := range r.Steps {
+		visit(&r.Steps[i].Name)
+	}
+	for i := range r.Plots {
+		plot := &r.Plots[i]
+		visit(&plot.Title)
+		visit(&plot.Unit)
+		for j := range plot.Series {
+			visit(&plot.Series[j].Name)
+		}
+	}
+}
