@@ -64,3 +64,6 @@ func Of(ctx context.Context, path string) (Build, error) {
 	}
 	return build, nil
 }
+
+// Architecture is a program's processor as GOARCH spells it, or "" for one that we do not run on.
+func Architecture(machine elf.Machine) string { return architectures[machine] }
