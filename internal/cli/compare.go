@@ -26,7 +26,7 @@ func compareCommand() *cobra.Command {
 	}
 	set := cmd.Flags()
 	flags := config.AddFileFlags(set)
-	set.String("results-dir", "", "`Folder` in which to look for run ids (run.results_dir)")
+	set.String("results-dir", "", "The `folder` in which to look for run ids (run.results_dir)")
 	set.StringSliceVar(&options.Scopes, "scope", nil, "Compare only these: "+strings.Join(compare.Scopes(), ", "))
 	set.StringSliceVar(&options.Volatile, "volatile", nil, "Further field `names` that may differ (compare.volatile)")
 	set.IntVar(&options.Limit, "limit", 10, "Differences to list of each kind")
