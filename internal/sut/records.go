@@ -5,10 +5,7 @@ package sut
 type Records struct {
 	Estimate      string `yaml:"estimate" default:"outbound_estimate" doc:"Kind of a position estimate."`
 	Header        string `yaml:"header" default:"flight_header" doc:"Kind of a flight's first record."`
-	Footer        string `yaml:"footer" default:"flight_footer" doc:"Kind of a flight's last record."`
 	Rollover      string `yaml:"rollover" default:"segment_rollover" doc:"Kind written when a segment is dropped."`
-	TileRejected  string `yaml:"tile_rejected" default:"tile-load-rejected" doc:"Kind written when a tile is refused."`
-	SpoofRejected string `yaml:"spoof_rejected" default:"spoof-rejected" doc:"Kind written when a spoofed fix is refused."`
 	SceneChange   string `yaml:"scene_change" default:"scene-change-match" doc:"Kind written when a frame matches a tile of a changed scene."`
 	FrameField    string `yaml:"frame_field" default:"frame_id" doc:"Payload field of an estimate that holds the number in its frame's file name."`
 	LatField      string `yaml:"lat_field" default:"lat" doc:"Payload field of an estimate that holds its latitude, in degrees."`
