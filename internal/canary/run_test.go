@@ -135,7 +135,7 @@ func TestEveryFormOfCanaryIsFreshAndFound(t *testing.T) {
 		s.Give(&launch)
 		s.Delivered(launch.Env)
 		value := launch.Env["IT"]
-		if again := forms[form].make; value == again() && value == again() && value == again() {
+		if again := forms[form].make; [3]string{again(), again(), again()} == [3]string{value, value, value} {
 			t.Errorf("%s is always %s", form, value)
 		}
 		logged, _ := json.Marshal(launch.Env)
