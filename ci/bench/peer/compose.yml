@@ -23,6 +23,7 @@ services:
   mock-suite-sat-service:
     <<: *service
     command: [/tierloop, serve, sat, --listen, 0.0.0.0]
+    environment: {SATELLITE_PROVIDER_AUTH: none}
     healthcheck:
       <<: *check
       test: [CMD, /busybox, wget, -qO-, "http://127.0.0.1:8080/mock/audit"]
@@ -37,6 +38,7 @@ services:
       FDR_DIR: /fdr
       GCS_ADDRESS: udp://mavproxy-listener:14551
       SATELLITE_PROVIDER_URL: http://mock-suite-sat-service:8080
+      SATELLITE_PROVIDER_AUTH: none
     volumes: ["${FDR}:/fdr"]
     depends_on:
       mavproxy-listener: {condition: service_healthy}
