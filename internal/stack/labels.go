@@ -11,7 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/volume"
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
 	"tierloop/internal/engine"
 )
@@ -120,16 +124,16 @@ type resource struct {
 // list returns our resources that have the labels.
 func list(ctx context.Context, eng *engine.Engine, labels ...string) ([]resource, error) {
 	labels = append(labels, LabelRun)
-	containers, err := eng.Containers(ctx, labels...)
-	if err != nil {
-		return nil, err
-	}
-	networks, err := eng.Networks(ctx, labels...)
-	if err != nil {
-		return nil, err
-	}
-	volumes, err := eng.Volumes(ctx, labels...)
-	if err != nil {
+	var (
+		containers []container.Summary
+		networks   []network.Summary
+		volumes    []*volume.Volume
+		group      errgroup.Group
+	)
+	group.Go(func() (err error) { containers, err = eng.Containers(ctx, labels...); return err })
+	group.Go(func() (err error) { networks, err = eng.Networks(ctx, labels...); return err })
+	group.Go(func() (err error) { volumes, err = eng.Volumes(ctx, labels...); return err })
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	var all []resource
