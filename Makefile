@@ -9,7 +9,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 
 GOLANGCI_LINT := bin/tools/golangci-lint-v2.15.0
 BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X tierloop/internal/version.stamp=$(VERSION)'
-TEST := CGO_ENABLED=1 go test -race -count=1 -parallel 4
+# The race detector needs a C compiler, which only CI insists on.
+RACE := $(CI)$(shell command -v cc)
+TEST := $(if $(RACE),CGO_ENABLED=1 go test -race,go test) -count=1 -parallel 4
 
 .PHONY: build run-tier1 test test-full lint bench dist install FORCE
 

@@ -11,12 +11,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 
 	"tierloop/internal/compose"
 	"tierloop/internal/engine"
 	"tierloop/internal/logfile"
+	"tierloop/internal/poll"
 	"tierloop/internal/results"
 	"tierloop/internal/sut"
 )
@@ -78,7 +80,7 @@ func (u *SUT) newHolder() *future[holder] {
 	var first <-chan struct{}
 	switch {
 	case u.alone:
-		first = u.sweep().done
+		first = u.sweep(0).done
 	case u.current != nil:
 		first = u.current.underWay // its start is on the critical path, and we are not
 	}
@@ -229,7 +231,7 @@ func (u *SUT) retire(ctx context.Context) error {
 	defer u.mu.Unlock()
 	u.current = nil
 	if u.trash = append(u.trash, old.id, old.holder.id); u.alone {
-		u.sweep()
+		u.sweep(0)
 	}
 	return old.release()
 }
@@ -241,12 +243,15 @@ func (u *SUT) discard(id string) {
 }
 
 // sweep removes the trash in the background. Down finds whatever that misses.
-func (u *SUT) sweep() *future[struct{}] {
+func (u *SUT) sweep(after time.Duration) *future[struct{}] {
 	trash, earlier := u.trash, u.swept
 	u.trash = nil
 	u.swept = begin(&u.work, func() (struct{}, error) {
 		if earlier != nil {
 			<-earlier.done
+		}
+		if len(trash) > 0 {
+			_ = poll.Sleep(u.stack.life, after)
 		}
 		for _, id := range trash {
 			_ = u.stack.eng.Remove(u.stack.life, id)

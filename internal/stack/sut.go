@@ -22,6 +22,8 @@ import (
 
 const (
 	killTimeout = 30 * time.Second
+	// settling is how long a SUT that has just started has the engine and the processor to itself.
+	settling = 100 * time.Millisecond
 	// evidenceLimit bounds each of sut.evidence_paths.
 	evidenceLimit = 16 << 30
 )
@@ -119,7 +121,7 @@ func (u *SUT) Start(ctx context.Context) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.work.Go(func() { i.sample(u.stack.life, u.stack.eng, p) })
-	u.sweep()
+	u.sweep(settling)
 	return nil
 }
 
