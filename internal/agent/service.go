@@ -35,6 +35,7 @@ type service struct {
 	// Of the current scenario:
 	launch   sut.Launch
 	starts   []*start
+	cursor   string           // where the journal ended before it
 	existing map[string]stamp // evidence files from before it
 	fault    error
 }
@@ -84,6 +85,9 @@ func (s *service) reset(ctx context.Context, launch sut.Launch) error {
 		return err
 	}
 	if err := s.stop(ctx, true); err != nil {
+		return err
+	}
+	if s.cursor, err = journalEnd(ctx); err != nil {
 		return err
 	}
 	s.launch, s.starts, s.fault = launch, nil, nil

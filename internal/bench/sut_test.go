@@ -93,8 +93,11 @@ func TestHowTheSUTEnds(t *testing.T) {
 		"rm -r /etc/systemd/system/gps-denied-onboard.service.d; systemctl daemon-reload")
 	b := r.acquire("sut.stop_grace=200ms")
 
+	// A busy journald reads a SUT's output only when the SUT has long gone.
 	r.sut("echo last words; exit 7")
+	r.change("systemctl kill --signal=STOP systemd-journald", "systemctl kill --signal=CONT systemd-journald")
 	dir := r.start(b)
+	r.sh("until systemctl is-failed -q gps-denied-onboard; do sleep 0.05; done; systemctl kill --signal=CONT systemd-journald")
 	r.awaitExit(b)
 	r.wantHealth(b, sut.Health{ExitCode: 7}) // the unit's Restart= would hide it
 	testenv.Check(t, b.Finish(t.Context()))
