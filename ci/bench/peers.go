@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -80,23 +81,54 @@ func (p *peers) composed(wait bool) (l lifecycle) {
 	return l
 }
 
-// tune gives Compose the health-check interval at which it is fastest.
-func (p *peers) tune() {
-	p.interval = fastest([]string{"100ms", "250ms", "400ms", "1s"}, func(interval string) time.Duration {
-		p.interval = interval
-		a, b := p.composed(true), p.composed(true)
-		return a.up + a.gap + b.up + b.gap
-	})
+// intervals are the health-check settings that Compose is tried with. It looks
+// at their results every 500 ms.
+var intervals = []string{"100ms", "250ms", "400ms"}
+
+// lives are repeated measurements of one side.
+type lives struct{ up, gap, down Times }
+
+// alternateLives is Alternate for whole lifecycles.
+func (b *B) alternateLives(sides ...func() lifecycle) []lives {
+	all := make([]lives, len(sides))
+	for range b.Rounds {
+		for i, side := range sides {
+			l, so := side(), &all[i]
+			so.up, so.gap, so.down = append(so.up, l.up), append(so.gap, l.gap), append(so.down, l.down)
+		}
+	}
+	return all
 }
 
-func fastest[T any](settings []T, measure func(T) time.Duration) (best T) {
+// atEachInterval returns a side for each of the intervals.
+func (p *peers) atEachInterval(wait bool) (sides []func() lifecycle) {
+	for _, interval := range intervals {
+		sides = append(sides, func() lifecycle {
+			p.interval = interval
+			return p.composed(wait)
+		})
+	}
+	return sides
+}
+
+// best picks the interval at which Compose did one part fastest.
+func best(tried []lives, part func(lives) Times) (interval string, times Times) {
+	interval = fastest(intervals, func(interval string) time.Duration { return part(tried[slices.Index(intervals, interval)]).Median() })
+	return interval, part(tried[slices.Index(intervals, interval)])
+}
+
+func upOf(l lives) Times   { return l.up }
+func gapOf(l lives) Times  { return l.gap }
+func downOf(l lives) Times { return l.down }
+
+func fastest[T any](settings []T, measure func(T) time.Duration) (winner T) {
 	var least time.Duration
 	for i, setting := range settings {
 		if took := measure(setting); i == 0 || took < least {
-			best, least = setting, took
+			winner, least = setting, took
 		}
 	}
-	return best
+	return winner
 }
 
 func (p *peers) pytest(scenarios, workers int) time.Duration {

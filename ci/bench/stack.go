@@ -77,35 +77,33 @@ func benchStack(b *B) {
 	ours := newTimed(b)
 	peer, remove := newPeers(b, ours.program)
 	defer remove()
-	peer.tune()
 
-	lives := func(args ...string) func() lifecycle {
+	run := func(args ...string) func() lifecycle {
 		return func() lifecycle {
 			r := ours.run("INSTANT", append(args, "--repeat", "4")...)
 			return lifecycle{r.first, r.gaps.Median(), r.last}
 		}
 	}
-	sides := []func() lifecycle{
-		lives(), func() lifecycle { return peer.composed(true) },
-		lives("--set", "sut.ready.type=running"), func() lifecycle { return peer.composed(false) },
-		peer.floor,
-	}
-	up, gap, down := make([]Times, len(sides)), make([]Times, len(sides)), make([]Times, len(sides))
-	for range b.Rounds {
-		for i, side := range sides {
-			l := side()
-			up[i], gap[i], down[i] = append(up[i], l.up), append(gap[i], l.gap), append(down[i], l.down)
+	all := b.alternateLives(slices.Concat(
+		[]func() lifecycle{run(), run("--set", "sut.ready.type=running"), peer.floor}, peer.atEachInterval(true), peer.atEachInterval(false),
+	)...)
+	ready, running, floor, waiting, detached := all[0], all[1], all[2], all[3:3+len(intervals)], all[3+len(intervals):]
+	against := func(work string, ours lives, tried []lives, part func(lives) Times, want float64) {
+		interval, times := best(tried, part)
+		if name := "Compose, checks every " + interval + ":"; want > 0 {
+			Faster(work, part(ours), name, times, want)
+		} else {
+			Beside(work, part(ours), name, times)
 		}
 	}
-	name := "Compose, checks every " + peer.interval + ":"
-	Faster("Stack up and ready, from the command to the first scenario", up[0], name, up[1], 2)
-	Faster("Gap between two scenarios, with a fresh SUT and an empty FDR", gap[0], name, gap[1], 5)
-	Faster("Stack down; ours includes evidence, secret scan and reports", down[0], "Compose", down[1], 1)
-	Beside("Stack up, with a SUT that is ready once it runs", up[2], "Compose", up[3])
-	Beside("Gap, with a SUT that is ready once it runs", gap[2], "Compose", gap[3])
-	Beside("Stack up, against the floor", up[0], "Engine API", up[4])
-	Beside("Gap, against the floor", gap[0], "Engine API", gap[4])
-	Beside("Stack down, against the floor", down[0], "Engine API", down[4])
+	against("Stack up and ready, from the command to the first scenario", ready, waiting, upOf, 2)
+	against("Gap between two scenarios, with a fresh SUT and an empty FDR", ready, waiting, gapOf, 5)
+	against("Stack down; ours includes evidence, secret scan and reports", ready, waiting, downOf, 1)
+	against("Stack up, with a SUT that is ready once it runs", running, detached, upOf, 0)
+	against("Gap, with a SUT that is ready once it runs", running, detached, gapOf, 0)
+	Beside("Stack up, against the floor", ready.up, "Engine API", floor.up)
+	Beside("Gap, against the floor", ready.gap, "Engine API", floor.gap)
+	Beside("Stack down, against the floor", ready.down, "Engine API", floor.down)
 }
 
 // benchSuite compares a whole suite with the specification's own design.
@@ -113,7 +111,7 @@ func benchSuite(b *B) {
 	ours := newTimed(b)
 	peer, remove := newPeers(b, ours.program)
 	defer remove()
-	peer.tune()
+	peer.interval, _ = best(b.alternateLives(peer.atEachInterval(true)...), gapOf)
 
 	n := max(b.Size(40), 4)
 	suite := func(workers int) time.Duration {
@@ -123,9 +121,9 @@ func benchSuite(b *B) {
 	b.Rounds = (b.Rounds + 1) / 2 // a round takes minutes
 	work := time.Duration(n) * time.Second
 	serial := b.Alternate(func() time.Duration { return suite(1) - work }, func() time.Duration { return pytest(1) - work })
-	Faster(fmt.Sprintf("Overhead of %d scenarios of 1 s, one worker", n), serial[0], "pytest", serial[1], 5)
+	Faster(fmt.Sprintf("Overhead of %d scenarios of 1 s, one worker", n), serial[0], "pytest, checks every "+peer.interval+":", serial[1], 5)
 
-	choices := []int{3, 4, 6, 8}
+	choices := []int{3, 4, 6}
 	ourBest, peerBest := fastest(choices, suite), fastest(choices, pytest)
 	parallel := b.Alternate(func() time.Duration { return suite(ourBest) }, func() time.Duration { return pytest(peerBest) })
 	Faster(fmt.Sprintf("The same %d in all, with %d workers", n, ourBest), parallel[0], fmt.Sprintf("pytest-xdist, %d workers:", peerBest), parallel[1], 2)
