@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 )
@@ -19,6 +20,7 @@ var sections = []section{
 	{"stack", benchStack},
 	{"suite", benchSuite},
 	{"run", benchRun},
+	{"bundle", benchBundle},
 	{"config", benchConfig},
 	{"reports", benchReports},
 	{"tlog", benchTlog},
@@ -34,6 +36,7 @@ var sections = []section{
 func main() {
 	rounds := flag.Int("rounds", 5, "measurements of each side of each row")
 	quick := flag.Bool("quick", false, "inputs a twentieth of the size, to check the benchmark itself")
+	child := flag.Bool("child", false, "run the one section in this process")
 	flag.Parse()
 	root, err := filepath.Abs("../..")
 	check(err)
@@ -43,9 +46,20 @@ func main() {
 		}
 	}
 
-	fmt.Println("| Work | tierloop | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+	if !*child {
+		fmt.Println("| Work | tierloop | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+	}
 	for _, s := range sections {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), s.name) {
+			continue
+		}
+		if !*child {
+			// A process's peak memory starts at its parent's, so one section's must not reach the next.
+			self, err := os.Executable()
+			check(err)
+			cmd := exec.Command(self, "-child", fmt.Sprint("-rounds=", *rounds), fmt.Sprint("-quick=", *quick), s.name)
+			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+			Exec(cmd, 0)
 			continue
 		}
 		dir, err := os.MkdirTemp("", "tierloop-bench-")

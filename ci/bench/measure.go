@@ -57,7 +57,10 @@ func (t Times) Quantile(q float64) time.Duration {
 }
 
 // Median is the middle time.
-func (t Times) Median() time.Duration { return t.Quantile(0.5) }
+func (t Times) Median() time.Duration {
+	sorted := slices.Sorted(slices.Values(t))
+	return (sorted[(len(t)-1)/2] + sorted[len(t)/2]) / 2
+}
 
 // String gives the median and the spread.
 func (t Times) String() string {

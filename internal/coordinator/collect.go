@@ -66,7 +66,7 @@ func (a *attempt) lastLines() string { return logfile.LastLinesOf(a.file(results
 
 // confirmCell checks that the SUT ran the strategy that the row will name.
 func (a *attempt) confirmCell(dir string) {
-	field, cell, confirmed := a.cfg.SUT.FDR.StrategyField, a.item.Cell.String(), false
+	field, cell, confirmed := a.cfg.SUT.FDR.StrategyField, fmt.Sprint(a.item.Cell), false
 	defer a.learn(func(facts *results.Run) { facts.CellsConfirmed[cell] = facts.CellsConfirmed[cell] || confirmed })
 	if field == "" {
 		return

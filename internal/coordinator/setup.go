@@ -209,7 +209,7 @@ func (s *setup) makeImages(ctx context.Context) error {
 // resolveImages pulls the images that only some rows use.
 func (s *setup) resolveImages(ctx context.Context, item *plan.Item) (err error) {
 	if ref := s.cfg.SUT.For(cellOf(item)).Image; ref != s.cfg.SUT.Image && s.cfg.Run.Tier == 1 {
-		s.images[compose.SUT+" "+item.Cell.String()], err = s.project.SUTImage(ctx, s.engine, ref, os.Stderr)
+		s.images[fmt.Sprint(compose.SUT, " ", item.Cell)], err = s.project.SUTImage(ctx, s.engine, ref, os.Stderr)
 	}
 	if err == nil && item.Command != nil && item.Command.Image != "" {
 		s.images[item.TestID], err = s.project.Image(ctx, s.engine, item.Command.Image, os.Stderr)

@@ -11,7 +11,7 @@ import (
 // ctx did not cause, if there was any.
 func Until(ctx context.Context, check func(context.Context) error) error {
 	var last error
-	for pause := 2 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
+	for pause := time.Millisecond; ; pause = min(pause*9/8, 100*time.Millisecond) {
 		err := check(ctx)
 		if err == nil {
 			return nil

@@ -81,8 +81,8 @@ func TestEgressProbe(t *testing.T) {
 
 	t.Run("Down waits for a probe that is under way", func(t *testing.T) {
 		check(t, u.Reset(t.Context(), sut.Launch{}, r.dir))
-		ended := make(chan error)
-		go func() { _, err := s.ProbeEgress(t.Context(), nil); ended <- err }()
+		ended := make(chan struct{})
+		go func() { _, _ = s.ProbeEgress(t.Context(), nil); close(ended) }()
 		until(func() bool { return len(must(list(t.Context(), r.eng, labelStack+"="+s.id, labelProbe))(t)) > 0 })
 		check(t, s.Down(t.Context()))
 		if left := r.leftovers(); left != "" {
