@@ -6,10 +6,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 )
 
@@ -144,7 +146,20 @@ func unpackFile(path string, content io.Reader, buffer []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	hash := sha256.New()
-	_, err = io.CopyBuffer(io.MultiWriter(f, hash), content, buffer)
-	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, f.Close())
+	sum := sha256.New()
+	_, err = io.CopyBuffer(hashing{f, sum}, content, buffer)
+	return hex.EncodeToString(sum.Sum(nil)), errors.Join(err, f.Close())
+}
+
+// hashing hashes each buffer while it is being written, on another core.
+type hashing struct {
+	w   io.Writer
+	sum hash.Hash
+}
+
+func (h hashing) Write(p []byte) (int, error) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() { h.sum.Write(p) })
+	return h.w.Write(p)
 }
