@@ -21,10 +21,8 @@ import (
 // collectSUT stores what a stopped SUT left, and empties its FDR.
 func (a *attempt) collectSUT(ctx context.Context) error {
 	samples := a.host.Samples()
-	finishErr := a.host.Finish(ctx)
-	if len(samples) > 0 {
-		finishErr = errors.Join(finishErr, a.writeFile(results.SUTSamples, func(w io.Writer) error { return writeSamples(w, samples) }))
-	}
+	// The file is there even without samples, so that a row's evidence does not depend on timing.
+	finishErr := errors.Join(a.host.Finish(ctx), a.writeFile(results.SUTSamples, func(w io.Writer) error { return writeSamples(w, samples) }))
 
 	dir := a.file(results.FDRDir)
 	got, err := a.host.Site().CollectFDR(ctx, dir, int64(a.cfg.Stack.FDRCap))
