@@ -11,6 +11,9 @@ import (
 	"tierloop/internal/sut"
 )
 
+// The exit statuses that SIGTERM and SIGKILL give.
+const terminated, killed = 128 + 15, 128 + 9
+
 // supervisor runs one scenario's SUT, and tells an end that was asked for
 // from one that was not.
 type supervisor struct {
@@ -122,7 +125,11 @@ func (s *supervisor) examine(ctx context.Context) error {
 		return nil
 	default:
 		<-s.exited // its log is then complete
-		s.outcome.crashf("the SUT exited unasked with status %d after %v%s", health.ExitCode, after, s.lastLines())
+		var hint string
+		if health.ExitCode == killed { // the engine can miss a kill for memory that ends the container at once
+			hint = " (SIGKILL, as when it runs out of memory)"
+		}
+		s.outcome.crashf("the SUT exited unasked with status %d%s after %v%s", health.ExitCode, hint, after, s.lastLines())
 	}
 	s.exited = nil
 	s.halt()
@@ -152,7 +159,6 @@ func (s *supervisor) end(ctx context.Context) error {
 		return err
 	}
 	health, err := s.host.Health(ctx)
-	const terminated, killed = 128 + 15, 128 + 9
 	switch {
 	case err != nil:
 	case health.OOMKilled:

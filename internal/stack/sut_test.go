@@ -75,7 +75,9 @@ func TestUnrulySUTs(t *testing.T) {
 		t.Errorf("a SUT that ignores SIGTERM ended as %+v", health)
 	}
 
-	check(t, u.Reset(ctx, script("x=x; while :; do x=$x$x; done"), r.dir))
+	// The engine forgets a kill for memory that it hears of only after the exit,
+	// so the container outlives the process that is killed.
+	check(t, u.Reset(ctx, script("(x=x; while :; do x=$x$x; done); sleep 2; exit 0"), r.dir))
 	check(t, u.Start(ctx))
 	<-u.Exited()
 	if health := must(u.Health(ctx))(t); !health.OOMKilled {
