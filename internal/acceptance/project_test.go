@@ -89,7 +89,7 @@ func withoutFirmware(t *testing.T) string {
 	socket, local := strings.CutPrefix(eng.Host(), "unix://")
 	check(t, eng.Close())
 	if !local {
-		t.Skip("the engine is not on a local socket")
+		testenv.Missing(t, "the engine is not on a local socket")
 	}
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine" },

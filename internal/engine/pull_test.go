@@ -20,6 +20,8 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"tierloop/internal/testenv/relay"
+
+	"tierloop/internal/testenv"
 )
 
 // privateRegistry serves one image on loopback, to pilot with the password "secret".
@@ -56,7 +58,7 @@ func privateRegistry(t *testing.T) string {
 
 func TestPullUsesTheUsersCredentials(t *testing.T) {
 	if runtime.GOOS != "linux" {
-		t.Skip("the engine's loopback is not ours")
+		testenv.Missing(t, "the engine's loopback is not ours")
 	}
 	host, registry := "unix://"+relay.Socket(t), privateRegistry(t)
 	dir, ref := isolate(t), registry+"/onboard:1"

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"tierloop/internal/testenv"
 )
 
 func TestKeepsTheStartAndTheEndHoweverItIsWritten(t *testing.T) {
@@ -46,7 +48,7 @@ func TestKeepsTheStartAndTheEndHoweverItIsWritten(t *testing.T) {
 func TestAFullDiskIsReportedAtTheEnd(t *testing.T) {
 	log, err := Create("/dev/full", 100)
 	if err != nil {
-		t.Skip(err)
+		testenv.Missing(t, "%v", err)
 	}
 	if n, err := log.Write([]byte("one\ntwo\n")); n != 8 || err != nil {
 		t.Errorf("the write gave %d, %v", n, err)

@@ -101,7 +101,7 @@ func TestFilesAndArchives(t *testing.T) {
 
 func TestNamesThatAreNotUTF8(t *testing.T) {
 	if runtime.GOOS != "linux" {
-		t.Skip("the file system refuses such names")
+		testenv.Missing(t, "the file system refuses such names")
 	}
 	dir := t.TempDir()
 	testenv.Check(t, os.Mkdir(dir+"/\xff", 0o755), os.WriteFile(dir+"/\xff/\xfe", key, 0o644))
