@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -120,21 +119,11 @@ func (p *Playback) showFrames(ctx context.Context, staged []string) error {
 	for i, name := range staged {
 		cues[i] = site.Cue{Staged: name, Name: fmt.Sprintf("%08d.jpg", p.FirstFrame+i), Due: p.Due(i)}
 	}
-	conn, err := session.Play.Open(ctx, p.t.peer, cues)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	times := json.NewDecoder(conn)
-	for range cues {
-		var at time.Time
-		if err := times.Decode(&at); err != nil {
-			return err
-		}
+	return session.Play.Each(ctx, p.t.peer, cues, func(at time.Time) error {
 		p.Shown = append(p.Shown, at)
 		begin()
-	}
-	return nil
+		return nil
+	})
 }
 
 func (p *Playback) telemetry(revealed int) []link.Telemetry {

@@ -2,10 +2,8 @@ package link
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -20,7 +18,7 @@ const (
 	impair     wire.Call[Impairment, wire.None]  = "tap.impair"
 	substitute wire.Call[wire.None, wire.None]   = "tap.substitute"
 	inject     wire.Call[[][]byte, wire.None]    = "tap.inject"
-	play       wire.Stream[[]Telemetry]          = "tap.play"
+	play       wire.Feed[[]Telemetry, time.Time] = "tap.play"
 )
 
 // Firmware describes a booted flight controller.
@@ -130,25 +128,12 @@ type Telemetry struct {
 // returns after the last one, or when ctx ends, with the time at which each
 // item so far was released.
 func (c *Client) Play(ctx context.Context, items []Telemetry) ([]time.Time, error) {
-	conn, err := play.Open(ctx, c.peer, items)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
 	sent := make([]time.Time, 0, len(items))
-	for in := json.NewDecoder(conn); ; {
-		var at time.Time
-		switch err := in.Decode(&at); {
-		case err == nil:
-			sent = append(sent, at)
-		case errors.Is(err, io.EOF):
-			return sent, nil
-		case ctx.Err() != nil:
-			return sent, context.Cause(ctx)
-		default:
-			return sent, err
-		}
-	}
+	err := play.Each(ctx, c.peer, items, func(at time.Time) error {
+		sent = append(sent, at)
+		return nil
+	})
+	return sent, err
 }
 
 // Controls is the serving side of a tap's calls, as Client describes them.
@@ -173,7 +158,7 @@ func (c Controls) Handle(m *wire.Mux) {
 	impair.Handle(m, func(_ context.Context, i Impairment) (none, error) { return none{}, c.Impair(i) })
 	substitute.Handle(m, func(context.Context, none) (none, error) { return none{}, c.Substitute() })
 	inject.Handle(m, func(_ context.Context, frames [][]byte) (none, error) { return none{}, c.Inject(frames) })
-	play.Handle(m, func(ctx context.Context, items []Telemetry, client io.ReadWriter) error {
+	play.Handle(m, func(ctx context.Context, items []Telemetry, send func(time.Time) error) error {
 		// The replay must not wait for a slow client.
 		times := make(chan time.Time, len(items))
 		var err error
@@ -181,9 +166,8 @@ func (c Controls) Handle(m *wire.Mux) {
 			defer close(times)
 			err = c.Play(ctx, items, func(at time.Time) { times <- at })
 		}()
-		out := json.NewEncoder(client)
 		for at := range times {
-			_ = out.Encode(at) // a lost client cancels ctx
+			_ = send(at) // a lost client cancels ctx
 		}
 		return err
 	})

@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"tierloop/internal/disk"
 )
 
 // found is how the board was before the lease.
@@ -40,11 +43,7 @@ func noteState(ctx context.Context, units []string) (*found, error) {
 }
 
 func (f *found) save() error {
-	content, _ := json.Marshal(f) // only strings
-	if err := os.WriteFile(foundFile+".new", content, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(foundFile+".new", foundFile)
+	return disk.Replace(foundFile, 0o600, func(w io.Writer) error { return json.NewEncoder(w).Encode(f) })
 }
 
 // willCreate notes the parts of a mount point's path that systemd will make.

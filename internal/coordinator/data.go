@@ -2,10 +2,8 @@ package coordinator
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"time"
@@ -50,13 +48,12 @@ func (a *attempt) handleData(mux *wire.Mux) {
 	session.Stills.Handle(mux, a.stills)
 	session.Tiles.Handle(mux, a.mountTiles)
 	session.Stage.Handle(mux, a.stage)
-	session.Play.Handle(mux, func(ctx context.Context, cues []site.Cue, rw io.ReadWriter) error {
+	session.Play.Handle(mux, func(ctx context.Context, cues []site.Cue, released func(time.Time) error) error {
 		skew, err := a.host.Skew(ctx)
 		if err != nil {
 			return err
 		}
-		times := json.NewEncoder(rw)
-		return a.host.Site().Play(ctx, cues, skew, func(at time.Time) error { return times.Encode(at) })
+		return a.host.Site().Play(ctx, cues, skew, released)
 	})
 }
 

@@ -1,13 +1,14 @@
 package report
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
 	"os"
 	"syscall"
 	"time"
+
+	"tierloop/internal/disk"
 )
 
 // journal is a file that only ever holds whole records. What cannot be written
@@ -19,7 +20,7 @@ type journal struct {
 }
 
 func newJournal(path string, start func(io.Writer) error) (*journal, error) {
-	if err := replaceFile(path, start); err != nil {
+	if err := disk.Replace(path, 0o666, start); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
@@ -56,24 +57,6 @@ func (j *journal) close() error {
 		return nil
 	}
 	return j.file.Close()
-}
-
-const partialSuffix = ".partial"
-
-// replaceFile leaves readers either the old content or all of the new.
-func replaceFile(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path + partialSuffix)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(file, 64<<10)
-	if err = errors.Join(write(out), out.Flush(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
 }
 
 // reserve is disk space held back for the reports, in case evidence fills the

@@ -106,7 +106,7 @@ func (w *Writer) assemble(ctx context.Context, parts []*Bundle) error {
 			}
 		}
 	}
-	if err := errors.Join(replaceFile(w.path(results.StreamFile), w.view(writeStream)), w.writeViews(viewNames...)); err != nil {
+	if err := errors.Join(disk.Replace(w.path(results.StreamFile), 0o666, w.view(writeStream)), w.writeViews(viewNames...)); err != nil {
 		return err
 	}
 	return w.writeManifest()

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"tierloop/internal/disk"
 	"tierloop/internal/results"
 )
 
@@ -59,7 +60,7 @@ func (w *Writer) writeManifest() error {
 	if err := hashFiles(context.Background(), w.dir, files, func(f *file) bool { return f.SHA256 == "" }); err != nil {
 		return err
 	}
-	return replaceFile(w.path(results.ManifestFile), func(out io.Writer) error {
+	return disk.Replace(w.path(results.ManifestFile), 0o666, func(out io.Writer) error {
 		return writeJSON(out, manifest{results.FormatVersion, files})
 	})
 }
@@ -82,6 +83,6 @@ func FinishAbandoned(dir string) error {
 	}
 	record.Run.Scan = nil // whatever it says, the reports themselves were not scanned
 	w := newWriter(dir, *record)
-	_ = os.Remove(w.path(results.ManifestFile + partialSuffix))
+	_ = os.Remove(w.path(results.ManifestFile + disk.PartialSuffix))
 	return errors.Join(w.Finish(results.Abandoned, "tierloop was killed"), w.Seal())
 }

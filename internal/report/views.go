@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"tierloop/internal/disk"
 	"tierloop/internal/exit"
 	"tierloop/internal/report/page"
 	"tierloop/internal/results"
@@ -35,7 +36,7 @@ func (w *Writer) writeViews(names ...string) error {
 	errs := make([]error, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
-		write := func() { errs[i] = replaceFile(w.path(name), w.view(views[name])) }
+		write := func() { errs[i] = disk.Replace(w.path(name), 0o666, w.view(views[name])) }
 		if name == results.RunFile || name == results.CSVFile {
 			write() // before the rest, for a disk that has room for only some
 		} else {

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"tierloop/internal/disk"
 	"tierloop/internal/exit"
 	"tierloop/internal/results"
 )
@@ -156,7 +157,7 @@ func (w *Writer) Update(change func(*results.Run)) error {
 func (w *Writer) saveRun() error {
 	return errors.Join(
 		w.stream.add(func(out io.Writer) error { return results.Encode(out, results.Entry{Run: &w.record.Run}) }),
-		replaceFile(w.path(results.RunFile), w.view(writeRun)),
+		disk.Replace(w.path(results.RunFile), 0o666, w.view(writeRun)),
 	)
 }
 

@@ -94,6 +94,6 @@ const (
 	Tiles wire.Call[int, []flight.Tile] = "data.tiles"
 	// Stage sends frames to where the SUT is, and returns a name for each.
 	Stage wire.Call[[]flight.Frame, []string] = "frames.stage"
-	// Play streams, as JSON, the time at which each frame appeared.
-	Play wire.Stream[[]site.Cue] = "frames.play"
+	// Play gives the time at which each frame appeared.
+	Play wire.Feed[[]site.Cue, time.Time] = "frames.play"
 )

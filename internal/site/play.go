@@ -2,10 +2,8 @@ package site
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -25,31 +23,16 @@ type schedule struct {
 	Skew time.Duration
 }
 
-const streamPlay wire.Stream[schedule] = "site.play"
+const feedPlay wire.Feed[schedule, time.Time] = "site.play"
 
 // Play releases frames, in order, by the site's own timer, so the link adds
 // no jitter. skew is the site's clock minus the run's. released is called for
 // each cue with the time at which it appeared, on the run's clock.
 func (c *Client) Play(ctx context.Context, cues []Cue, skew time.Duration, released func(time.Time) error) error {
-	conn, err := streamPlay.Open(ctx, c.peer, schedule{cues, skew})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	times := json.NewDecoder(conn)
-	for range cues {
-		var at time.Time
-		if err := times.Decode(&at); err != nil {
-			return err
-		}
-		if err := released(at); err != nil {
-			return err
-		}
-	}
-	return nil
+	return feedPlay.Each(ctx, c.peer, schedule{cues, skew}, released)
 }
 
-func (s *server) play(ctx context.Context, plan schedule, rw io.ReadWriter) error {
+func (s *server) play(ctx context.Context, plan schedule, released func(time.Time) error) error {
 	// From here on only the monotonic clock counts: a board's wall clock jumps.
 	began := time.Now()
 	beganOnRunClock := began.Round(0).Add(-plan.Skew)
@@ -59,7 +42,6 @@ func (s *server) play(ctx context.Context, plan schedule, rw io.ReadWriter) erro
 		return err
 	}
 	defer func() { _ = os.RemoveAll(pending) }()
-	times := json.NewEncoder(rw)
 	for _, cue := range plan.Cues {
 		if filepath.Base(cue.Name) != cue.Name || filepath.Base(cue.Staged) != cue.Staged {
 			return fmt.Errorf("frame name %q is not a plain file name", cue.Name)
@@ -76,7 +58,7 @@ func (s *server) play(ctx context.Context, plan schedule, rw io.ReadWriter) erro
 		if err := os.Rename(next, filepath.Join(s.Frames, LiveFrames, cue.Name)); err != nil {
 			return err
 		}
-		if err := times.Encode(beganOnRunClock.Add(time.Since(began))); err != nil {
+		if err := released(beganOnRunClock.Add(time.Since(began))); err != nil {
 			return err
 		}
 	}

@@ -58,7 +58,7 @@ func Handle(mux *wire.Mux, dirs Dirs) error {
 	callReset.Handle(mux, s.reset)
 	callMissing.Handle(mux, s.missing)
 	streamPut.Handle(mux, s.put)
-	streamPlay.Handle(mux, s.play)
+	feedPlay.Handle(mux, s.play)
 	callList.Handle(mux, s.list)
 	streamRead.Handle(mux, s.read)
 	streamCollect.Handle(mux, s.collect)

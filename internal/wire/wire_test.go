@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -145,5 +146,29 @@ func TestTunnelKeepsDatagrams(t *testing.T) {
 	}
 	if _, err := near.Tunnel(t.Context(), "tcp", "127.0.0.1:0"); err == nil {
 		t.Error("dialling nothing worked")
+	}
+}
+
+func TestAFeedGivesItsAnswersBeforeItsError(t *testing.T) {
+	const count Feed[int, int] = "count"
+	var mux Mux
+	count.Handle(&mux, func(_ context.Context, n int, send func(int) error) error {
+		for i := range n {
+			if i == 3 {
+				return errors.New("too far")
+			}
+			if err := send(i); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	near, _ := pair(t, &mux)
+	for n, want := range map[int]string{2: "[0 1] <nil>", 9: "[0 1 2] too far"} {
+		var got []int
+		err := count.Each(t.Context(), near, n, func(i int) error { got = append(got, i); return nil })
+		if fmt.Sprint(got, err) != want {
+			t.Errorf("counting to %d gave %v, %v; want %s", n, got, err, want)
+		}
 	}
 }
