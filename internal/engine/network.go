@@ -29,6 +29,11 @@ func (e *Engine) Networks(ctx context.Context, labels ...string) ([]network.Summ
 	})
 }
 
+// Disconnect takes a container off a network.
+func (e *Engine) Disconnect(ctx context.Context, network, id string) error {
+	return e.do(ctx, func(ctx context.Context) error { return e.api.NetworkDisconnect(ctx, network, id, false) })
+}
+
 // RemoveNetwork removes a network, if it is there.
 func (e *Engine) RemoveNetwork(ctx context.Context, id string) error {
 	return ignoreNotFound(e.do(ctx, func(ctx context.Context) error { return e.api.NetworkRemove(ctx, id) }))
