@@ -40,9 +40,7 @@ func benchData(b *B) {
 
 	// The large inputs are run once: what they show is memory and growth.
 	tiles := func(count int) (Cost, float64) {
-		const tileSide, circuitHalfSide = 98.0, 530.0 // metres
-		margin := max(math.Sqrt(float64(count))*tileSide/2-circuitHalfSide, 1)
-		cost, out := build("", "tile-cache-fixture", "--margin", fmt.Sprint(margin))
+		cost, out := build("", "tile-cache-fixture", "--margin", marginFor(count))
 		made, err := tilecache.Read(out)
 		check(errors.Join(err, os.RemoveAll(out), os.RemoveAll(out+"-cache")))
 		Figure(fmt.Sprintf("fixture build: %d tiles with their index", len(made)), Times{cost.Wall})
@@ -58,6 +56,12 @@ func benchData(b *B) {
 		Figure(fmt.Sprintf("convert fdr: %d MB", size/1e6), Times{cost.Wall})
 		return cost, float64(size)
 	}, b.Size(2e9))
+}
+
+// marginFor returns the --margin that gives about so many synthetic tiles.
+func marginFor(tiles int) string {
+	const tileSide, circuitHalfSide = 98.0, 530.0 // metres
+	return fmt.Sprint(max(math.Sqrt(float64(tiles))*tileSide/2-circuitHalfSide, 1))
 }
 
 // scaling measures a quarter of a size and the whole of it. Linear work costs

@@ -21,6 +21,8 @@ var sections = []section{
 	{"suite", benchSuite},
 	{"run", benchRun},
 	{"bundle", benchBundle},
+	{"growth", benchGrowth},
+	{"commands", benchCommands},
 	{"config", benchConfig},
 	{"reports", benchReports},
 	{"tlog", benchTlog},

@@ -125,7 +125,7 @@ func benchSuite(b *B) {
 	serial := b.Alternate(func() time.Duration { return suite(1) - work }, func() time.Duration { return pytest(1) - work })
 	Faster(fmt.Sprintf("Overhead of %d scenarios of 1 s, one worker", n), serial[0], "pytest, checks every "+peer.interval+":", serial[1], 5)
 
-	choices := []int{3, 4, 6}
+	choices := []int{3, 4, 5, 6}
 	ourBest, peerBest := fastest(choices, suite), fastest(choices, pytest)
 	parallel := b.Alternate(func() time.Duration { return suite(ourBest) }, func() time.Duration { return pytest(peerBest) })
 	Faster(fmt.Sprintf("The same %d in all, with %d workers", n, ourBest), parallel[0], fmt.Sprintf("pytest-xdist, %d workers:", peerBest), parallel[1], 2)
@@ -173,27 +173,4 @@ func (t timed) idle() {
 	check(err)
 	Under("Coordinator during a scenario, processor", busy, 2, "% of a core")
 	Under("Coordinator during a scenario, memory", float64(memory.RSS)/(1<<20), 60, "MB")
-}
-
-// benchBundle takes what the end of a run costs more with a large FDR than with a small one.
-func benchBundle(b *B) {
-	t, megabytes := newTimed(b), b.Size(4096)
-	var scanned Times
-	var peak float64
-	var latest timing
-	times := t.Alternate(func() time.Duration {
-		empty := t.run("RECORDER").last
-		latest = t.run("RECORDER", "--seed", strconv.Itoa(megabytes))
-		peak = max(peak, latest.PeakMB)
-		scanned = append(scanned, latest.last-empty)
-		return latest.last - empty - latest.scan
-	}, func() time.Duration {
-		defer func() { check(os.RemoveAll(latest.dir)) }()
-		cmd := exec.Command("sh", "-c", "cp -r evidence/RECORDER/*/fdr copy && find copy -type f -exec sha256sum {} +")
-		cmd.Dir = latest.dir
-		return Exec(cmd, 0).Wall
-	})
-	Faster(fmt.Sprintf("Bundling and hashing a %d MB FDR", megabytes), times[0], "cp and sha256sum", times[1], 1/1.3)
-	Beside("The same, and scanning it for secrets", scanned, "cp and sha256sum", times[1])
-	Under("Bundling it, memory", peak, 100, "MB")
 }

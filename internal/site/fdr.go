@@ -1,12 +1,13 @@
 package site
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/klauspost/compress/s2"
 
 	"tierloop/internal/wire"
 )
@@ -35,7 +36,7 @@ func (c *Client) CollectFDR(ctx context.Context, dir string, limit int64) (Unpac
 		return Unpacked{}, err
 	}
 	defer conn.Close()
-	return Unpack(conn, dir, limit)
+	return Unpack(s2.NewReader(conn, s2.ReaderMaxBlockSize(copyBuffer)), dir, limit)
 }
 
 func (s *server) list(context.Context, wire.None) ([]File, error) {
@@ -68,8 +69,10 @@ func (s *server) read(_ context.Context, name string, rw io.ReadWriter) error {
 	return err
 }
 
+// collect compresses, which is several times faster than Docker's attach or a
+// board's network would carry the same records.
 func (s *server) collect(_ context.Context, _ wire.None, rw io.ReadWriter) error {
-	buffered := bufio.NewWriterSize(rw, copyBuffer)
-	err := Pack(buffered, s.FDR)
-	return errors.Join(err, buffered.Flush())
+	packed := s2.NewWriter(rw, s2.WriterConcurrency(1), s2.WriterBlockSize(copyBuffer))
+	err := Pack(packed, s.FDR)
+	return errors.Join(err, packed.Close())
 }

@@ -4,13 +4,16 @@ package main
 
 import (
 	"bufio"
+	"crypto/rand"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/runner"
+	"tierloop/internal/disk"
 )
 
 func main() {
@@ -21,7 +24,10 @@ func main() {
 		timed("INSTANT", instant, sleep),
 		timed("FIRMWARE", e2e.FlightController, sleep),
 		timed("EVERYTHING", instant|e2e.FlightController, sleep),
-		timed("RECORDER", e2e.SUT, fillFDR),
+		timed("SUPPLIED", e2e.Flying|e2e.TileCache, func(*e2e.T) {}),
+		timed("RECORDER", e2e.SUT, fillFDR(writeRecords)),
+		timed("NOISE", e2e.SUT, fillFDR(writeNoise)),
+		timed("SCRAPS", e2e.SUT, scatter),
 	)
 }
 
@@ -39,18 +45,43 @@ func timed(id string, needs e2e.Need, work func(*e2e.T)) e2e.Scenario {
 	}
 }
 
-// fillFDR writes as many megabytes as the run's seed says, in the SUT's place.
-func fillFDR(t *e2e.T) {
-	for left, segment := int(t.Env().Seed)<<20, 0; left > 0; segment++ {
-		f, err := os.Create("/site/fdr/bulk-" + strconv.Itoa(segment) + ".jsonl")
-		t.Must(err)
-		w := bufio.NewWriterSize(f, 1<<20)
-		for stop := max(left-256<<20, 0); left > stop; {
-			n, err := fmt.Fprintf(w, `{"schema_version":1,"ts":"2027-01-02T09:30:00Z","producer_id":"c5","kind":"outbound_estimate","payload":{"frame_id":%d,"lat":50.%d,"lon":36.%d}}`+"\n", left, t.Rand().Uint32(), t.Rand().Uint32())
+// The scenarios that follow write in the SUT's place. The run's seed says how much.
+
+// fillFDR writes megabytes, in segments of 256.
+func fillFDR(write func(t *e2e.T, w io.Writer) (int, error)) func(*e2e.T) {
+	return func(t *e2e.T) {
+		for left, segment := int(t.Env().Seed)<<20, 0; left > 0; segment++ {
+			f, err := os.Create("/site/fdr/bulk-" + strconv.Itoa(segment) + ".jsonl")
 			t.Must(err)
-			left -= n
+			w := bufio.NewWriterSize(f, 1<<20)
+			for stop := max(left-256<<20, 0); left > stop; {
+				n, err := write(t, w)
+				t.Must(err)
+				left -= n
+			}
+			t.Must(w.Flush())
+			t.Must(f.Close())
 		}
-		t.Must(w.Flush())
-		t.Must(f.Close())
+	}
+}
+
+func writeRecords(t *e2e.T, w io.Writer) (int, error) {
+	return fmt.Fprintf(w, `{"schema_version":1,"ts":"2027-01-02T09:30:00Z","producer_id":"c5","kind":"outbound_estimate","payload":{"frame_id":%d,"lat":50.%d,"lon":36.%d}}`+"\n",
+		t.Rand().Uint32(), t.Rand().Uint32(), t.Rand().Uint32())
+}
+
+// writeNoise writes what cannot be compressed.
+func writeNoise(_ *e2e.T, w io.Writer) (int, error) {
+	n, err := io.CopyN(w, rand.Reader, 1<<20)
+	return int(n), err
+}
+
+// scatter writes files of one record each.
+func scatter(t *e2e.T) {
+	for i := range int(t.Env().Seed) {
+		t.Must(disk.Create("/site/fdr/scrap-"+strconv.Itoa(i)+".jsonl", func(w io.Writer) error {
+			_, err := writeRecords(t, w)
+			return err
+		}))
 	}
 }
