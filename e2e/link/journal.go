@@ -18,6 +18,9 @@ const (
 // Journal is the serving side of subscriptions: it keeps a link's records for
 // its clients, and never makes the link wait for them. The zero value is ready.
 type Journal struct {
+	// BeforeReset, if set, is called when a client asks for a new window.
+	BeforeReset func()
+
 	mu      sync.Mutex
 	blocks  [][]byte // encoded records; a block's bytes never change
 	first   int64    // offset of blocks[0]
@@ -67,6 +70,9 @@ func (j *Journal) dropBefore(offset int64) {
 func (j *Journal) Handle(m *wire.Mux) {
 	subscribe.Handle(m, j.serve)
 	reset.Handle(m, func(context.Context, wire.None) (wire.None, error) {
+		if j.BeforeReset != nil {
+			j.BeforeReset()
+		}
 		j.Reset()
 		return wire.None{}, nil
 	})

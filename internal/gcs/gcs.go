@@ -61,6 +61,7 @@ func Run(ctx context.Context, options Options) error {
 		encoder: mavlink.Encoder{Source: mavlink.GroundStation, Key: options.Key},
 		peers:   map[string]peer{},
 	}
+	s.journal.BeforeReset = s.forgetPeers
 	var mux wire.Mux
 	s.journal.Handle(&mux)
 	group, ctx := errgroup.WithContext(ctx)
@@ -69,6 +70,13 @@ func Run(ctx context.Context, options Options) error {
 	group.Go(func() error { return s.listen(ctx) })
 	group.Go(func() error { return s.beat(ctx) })
 	return group.Wait()
+}
+
+// forgetPeers keeps one scenario's heartbeats from a later SUT that gets the same address.
+func (s *station) forgetPeers() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.peers)
 }
 
 func (s *station) listen(ctx context.Context) error {

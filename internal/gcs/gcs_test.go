@@ -98,6 +98,37 @@ func TestEveryPeerIsLoggedAndGreeted(t *testing.T) {
 	}
 }
 
+// A later SUT may get the address of an earlier one.
+func TestThePeersOfAnEarlierScenarioHearNothingMore(t *testing.T) {
+	t.Parallel()
+	ctx, o := t.Context(), options(io.Discard)
+	go func() { _ = gcs.Run(ctx, o) }()
+	client := testenv.Must(link.Dial(ctx, wire.Direct, o.Control.Addr().String()))
+	defer client.Close()
+	greeted := func(times int) net.Conn {
+		conn := dial(t, o)
+		testenv.Must(conn.Write((&mavlink.Encoder{Source: mavlink.Companion}).Encode(&apm.MessageAttitude{})))
+		for scanner := mavlink.NewScanner(conn); times > 0; times-- {
+			testenv.Must(scanner.Next())
+		}
+		return conn
+	}
+	heard := func(conn net.Conn) (n int) {
+		for _ = conn.SetReadDeadline(time.Now().Add(50 * time.Millisecond)); ; n++ {
+			if _, err := conn.Read(make([]byte, 300)); err != nil {
+				return n
+			}
+		}
+	}
+	earlier := greeted(1)
+	testenv.Check(t, client.Reset(ctx))
+	heard(earlier) // in its own time
+	greeted(2)
+	if n := heard(earlier); n > 0 {
+		t.Errorf("it got %d more heartbeats", n)
+	}
+}
+
 type fullDisk struct{}
 
 func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left") }

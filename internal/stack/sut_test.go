@@ -114,11 +114,14 @@ func TestNothingSurvivesIntoTheNextSUT(t *testing.T) {
 	s, ctx := r.up(), t.Context()
 	u := s.SUT()
 
-	look := `ls /file /dev/shm/file; grep planted /etc/hosts; ip address | grep planted; ps | grep 'sleep 100[0]'; cat /proc/net/tcp* | grep :11D7
+	look := `ls /file /dev/shm/file; grep planted /etc/hosts; ip address | grep planted; ps -o args | grep -x 'sleep 1000'; cat /proc/net/tcp* | grep :11D7
+		awk '$5 ~ /:0*[1-9A-F]/ { print "queued", "datagram" }' /proc/net/udp*
 		hostname; cat /proc/sys/net/core/somaxconn; ls -d /data/fdr /etc/key; echo looked`
-	traces := []string{"\n/file\n", "\n/dev/shm/file\n", "127.0.0.9 planted", "lo:planted", "  sleep 1000\n", ":11D7 "}
+	traces := []string{"\n/file\n", "\n/dev/shm/file\n", "127.0.0.9 planted", "lo:planted", "\nsleep 1000\n", ":11D7 ", "queued datagram"}
 	plant := `touch /file /dev/shm/file; echo 127.0.0.9 planted >> /etc/hosts; ip address add 127.0.0.9 dev lo label lo:planted
-		httpd -p 4567; sleep 1000 & until ps | grep -q 'sleep 100[0]$'; do :; done; echo; `
+		httpd -p 4567; sleep 1000 & until ps -o args | grep -qx 'sleep 1000'; do :; done
+		tftp -g -l /file -r a 127.0.0.1 9 & until port=$(awk '$2 ~ /^0+:/ { sub(/.*:/, "", $2); print $2 }' /proc/net/udp*); [ -n "$port" ]; do :; done
+		kill -STOP $!; tftp -g -l /other -r a 127.0.0.1 $((0x$port)) & until awk '$5 ~ /:0*[1-9A-F]/' /proc/net/udp* | grep -q .; do :; done; echo; `
 	check(t, u.Reset(ctx, script(plant+look+"; wait"), r.dir))
 	check(t, u.Start(ctx))
 	u.Prepare(script("a launch that the plan then skips"))
