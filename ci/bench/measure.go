@@ -85,17 +85,12 @@ func (b *B) Alternate(sides ...func() time.Duration) []Times {
 	return times
 }
 
-// Faster prints a row whose target is to be want times faster than a peer.
+// Faster prints a row whose target is to be want times faster than a peer. With 0 it has none.
 func Faster(work string, ours Times, peerName string, peer Times, want float64) {
-	compared(work, ours, peerName, peer, fmt.Sprintf("%.3gx", want), met(ratio(ours, peer) >= want))
-}
-
-// Beside prints a row that has a peer and no target.
-func Beside(work string, ours Times, peerName string, peer Times) {
-	compared(work, ours, peerName, peer, "", "")
-}
-
-func compared(work string, ours Times, peerName string, peer Times, target, verdict string) {
+	var target, verdict string
+	if want > 0 {
+		target, verdict = fmt.Sprintf("%.3gx", want), met(ratio(ours, peer) >= want)
+	}
 	row(work, ours.String(), peerName+" "+peer.String(), fmt.Sprintf("%.2fx", ratio(ours, peer)), target, verdict)
 }
 

@@ -92,20 +92,16 @@ func benchStack(b *B) {
 	ready, running, floor, waiting, detached := all[0], all[1], all[2], all[3:3+len(intervals)], all[3+len(intervals):]
 	against := func(work string, ours lives, tried []lives, part func(lives) Times, want float64) {
 		interval, times := best(tried, part)
-		if name := "Compose, checks every " + interval + ":"; want > 0 {
-			Faster(work, part(ours), name, times, want)
-		} else {
-			Beside(work, part(ours), name, times)
-		}
+		Faster(work, part(ours), "Compose, checks every "+interval+":", times, want)
 	}
 	against("Stack up and ready, from the command to the first scenario", ready, waiting, upOf, 2)
 	against("Gap between two scenarios, with a fresh SUT and an empty FDR", ready, waiting, gapOf, 5)
 	against("Stack down; ours includes evidence, secret scan and reports", ready, waiting, downOf, 1)
 	against("Stack up, with a SUT that is ready once it runs", running, detached, upOf, 0)
 	against("Gap, with a SUT that is ready once it runs", running, detached, gapOf, 0)
-	Beside("Stack up, against the floor", ready.up, "Engine API", floor.up)
-	Beside("Gap, against the floor", ready.gap, "Engine API", floor.gap)
-	Beside("Stack down, against the floor", ready.down, "Engine API", floor.down)
+	Faster("Stack up, against the floor", ready.up, "Engine API", floor.up, 0)
+	Faster("Gap, against the floor", ready.gap, "Engine API", floor.gap, 0)
+	Faster("Stack down, against the floor", ready.down, "Engine API", floor.down, 0)
 }
 
 // benchSuite compares a whole suite with the specification's own design.

@@ -91,6 +91,9 @@ func (l *lane) open(ctx context.Context, hermetic bool) (err error) {
 	if l.cfg.Run.Tier == 2 {
 		l.host, err = l.connectBench(ctx)
 	} else {
+		if listener, err := l.stack.ListenForWorker(); err == nil {
+			l.worker.Shortcut(ctx, listener)
+		}
 		l.host = containerHost{l.stack.SUT(), l.worker}
 	}
 	if err == nil {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
@@ -33,7 +34,18 @@ type file struct {
 	Size      int64  `json:"size"`
 	SHA256    string `json:"sha256"`
 
-	info fs.FileInfo
+	state fileState
+}
+
+// fileState changes when a file does. A run may hold many, and an fs.FileInfo is six times the size.
+type fileState struct {
+	inode          uint64
+	size, modified int64
+	regular        bool
+}
+
+func stateOf(info fs.FileInfo) fileState {
+	return fileState{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano(), info.Mode().IsRegular()}
 }
 
 func (f *file) UnmarshalJSON(text []byte) error {
@@ -53,14 +65,15 @@ func listFiles(dir string) ([]file, error) {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		var f file
-		if f.info, err = entry.Info(); err != nil {
+		info, err := entry.Info()
+		if err != nil {
 			return err
 		}
 		if path, err = filepath.Rel(dir, path); err != nil {
 			return err
 		}
-		if f.Path, f.Size = filepath.ToSlash(path), f.info.Size(); !utf8.ValidString(f.Path) {
+		f := file{Path: filepath.ToSlash(path), Size: info.Size(), state: stateOf(info)}
+		if !utf8.ValidString(f.Path) {
 			f.PathBytes = []byte(f.Path)
 		}
 		if f.Path != results.ManifestFile {
@@ -97,7 +110,7 @@ func hashFiles(ctx context.Context, dir string, files []file, wants func(*file) 
 
 func (f *file) hash(ctx context.Context, dir string, buffer []byte) error {
 	path := filepath.Join(dir, f.Path)
-	if !f.info.Mode().IsRegular() {
+	if !f.state.regular {
 		return fmt.Errorf("%q is not a regular file, so it cannot be evidence", path)
 	}
 	in, err := os.Open(path)

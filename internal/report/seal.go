@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -17,7 +16,7 @@ import (
 // hashed is a file's hash, and how the file looked when the hash was right.
 type hashed struct {
 	sha256 string
-	info   fs.FileInfo
+	state  fileState
 }
 
 // Hashed takes the SHA-256, in hex, of a file that has just been written, so that
@@ -28,7 +27,7 @@ func (w *Writer) Hashed(path, sha256 string) {
 	if errStat == nil && errRel == nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.hashed[filepath.ToSlash(name)] = hashed{sha256, info}
+		w.hashed[filepath.ToSlash(name)] = hashed{sha256, stateOf(info)}
 	}
 }
 
@@ -51,11 +50,11 @@ func (w *Writer) writeManifest() error {
 		return err
 	}
 	for i, f := range files {
-		known, ok := w.hashed[f.Path]
-		if ok && os.SameFile(known.info, f.info) && known.info.Size() == f.Size && known.info.ModTime().Equal(f.info.ModTime()) {
+		if known := w.hashed[f.Path]; known.state == f.state {
 			files[i].SHA256 = known.sha256
 		}
 	}
+	clear(w.hashed)
 	// An interrupted run gets its manifest too.
 	if err := hashFiles(context.Background(), w.dir, files, func(f *file) bool { return f.SHA256 == "" }); err != nil {
 		return err

@@ -89,7 +89,7 @@ func check(ctx context.Context, dir string, keep func(path string) bool) ([]file
 	}
 	err = hashFiles(ctx, dir, files, func(f *file) bool {
 		want, ok := listed[f.Path]
-		return ok && want.Size == f.Size && f.info.Mode().IsRegular()
+		return ok && want.Size == f.Size && f.state.regular
 	})
 	if err != nil {
 		return nil, nil, err

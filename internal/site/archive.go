@@ -2,6 +2,7 @@ package site
 
 import (
 	"archive/tar"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -11,11 +12,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
-const copyBuffer = 256 << 10
+const (
+	copyBuffer   = 256 << 10
+	unpackBuffer = 1 << 20
+)
 
 // File is a regular file below some folder.
 type File struct {
@@ -109,8 +114,9 @@ func openRegular(root *os.Root, name string) (*os.File, int64, error) {
 // limit bytes end it with ErrTooLarge. What was written is always returned.
 func Unpack(r io.Reader, dir string, limit int64) (Unpacked, error) {
 	var out Unpacked
+	var made string // the latest folder
 	archive := tar.NewReader(r)
-	buffer := make([]byte, copyBuffer)
+	buffers := [2][]byte{make([]byte, unpackBuffer), make([]byte, unpackBuffer)}
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -129,7 +135,14 @@ func Unpack(r io.Reader, dir string, limit int64) (Unpacked, error) {
 			return out, fmt.Errorf("%s: %w", header.Name, ErrTooLarge)
 		default:
 			limit -= header.Size
-			sum, err := unpackFile(filepath.Join(dir, header.Name), archive, buffer)
+			path := filepath.Join(dir, header.Name)
+			if folder := filepath.Dir(path); folder != made {
+				if err := os.MkdirAll(folder, 0o755); err != nil {
+					return out, err
+				}
+				made = folder
+			}
+			sum, err := unpackFile(path, archive, header.Size, buffers)
 			if err != nil {
 				return out, err
 			}
@@ -138,28 +151,31 @@ func Unpack(r io.Reader, dir string, limit int64) (Unpacked, error) {
 	}
 }
 
-func unpackFile(path string, content io.Reader, buffer []byte) (string, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return "", err
-	}
+func unpackFile(path string, content io.Reader, size int64, buffers [2][]byte) (string, error) {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o644)
 	if err != nil {
 		return "", err
 	}
 	sum := sha256.New()
-	_, err = io.CopyBuffer(hashing{f, sum}, content, buffer)
+	err = copyToBoth(f, sum, content, size, buffers)
 	return hex.EncodeToString(sum.Sum(nil)), errors.Join(err, f.Close())
 }
 
-// hashing hashes each buffer while it is being written, on another core.
-type hashing struct {
-	w   io.Writer
-	sum hash.Hash
-}
-
-func (h hashing) Write(p []byte) (int, error) {
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	wg.Go(func() { h.sum.Write(p) })
-	return h.w.Write(p)
+// copyToBoth fills one buffer while w and sum each take the other, so that the slowest of the three sets the pace.
+func copyToBoth(w io.Writer, sum hash.Hash, r io.Reader, size int64, buffers [2][]byte) error {
+	var taking errgroup.Group
+	for ; ; buffers[0], buffers[1] = buffers[1], buffers[0] {
+		n, readErr := io.ReadFull(r, buffers[0][:min(size, int64(len(buffers[0])))])
+		if err := taking.Wait(); err != nil {
+			return err
+		}
+		part := buffers[0][:n]
+		if size -= int64(n); size == 0 || readErr != nil {
+			_, err := io.MultiWriter(w, sum).Write(part)
+			return cmp.Or(readErr, err)
+		}
+		for _, to := range []io.Writer{w, sum} {
+			taking.Go(func() error { _, err := to.Write(part); return err })
+		}
+	}
 }

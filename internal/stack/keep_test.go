@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"tierloop/internal/compose"
-	"tierloop/internal/worker"
 )
 
 func TestKeptStackServesRunAfterRun(t *testing.T) {
@@ -37,7 +36,9 @@ func TestKeptStackServesRunAfterRun(t *testing.T) {
 		if s.lease.spare == "" {
 			t.Error("no holder was waiting")
 		}
-		must(worker.Connect(s.Worker()).Ping(ctx))(t)
+		if viaAttach(t, s) && r.eng.SharesFiles() {
+			t.Error("files did not take the shortcut")
+		}
 		declines(ErrBusy)
 		if _, err := RemoveKept(ctx, r.eng, name); !errors.Is(err, ErrBusy) {
 			t.Fatalf("removing a stack in use: %v", err)

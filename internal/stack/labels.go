@@ -75,7 +75,7 @@ func (s *state) remove() error { return errors.Join(removeState(s.dir), s.lock.C
 
 // removeState names each file, because dir may come from a label, which is anyone's to write.
 func removeState(dir string) error {
-	for _, path := range []string{filepath.Join(dir, passkeyName), filepath.Join(dir, lockName), dir} {
+	for _, path := range []string{shortcutSocket(dir), filepath.Join(dir, shortcutDir), filepath.Join(dir, passkeyName), filepath.Join(dir, lockName), dir} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/compose-spec/compose-go/v2/types"
@@ -94,6 +95,13 @@ func (s *Stack) startService(ctx context.Context, name string, service compose.S
 	}
 	if s.kept() {
 		service.Config.Labels = withLabel(service.Config.Labels, labelFingerprint, s.fingerprint(name))
+	}
+	if name == compose.Runner && s.eng.SharesFiles() {
+		shortcut, err := s.state.shortcutMount()
+		if err != nil {
+			return err
+		}
+		service.Host.Mounts = append(slices.Clone(service.Host.Mounts), shortcut)
 	}
 	id, err := s.create(ctx, name, service)
 	if err != nil {

@@ -25,6 +25,7 @@ func Serve(ctx context.Context, conn io.ReadWriteCloser) error {
 	}
 	wire.HandleTunnels(&mux, wire.Direct)
 	callName.Handle(&mux, new(hosts).name)
+	handleShortcut(ctx, &mux)
 	children := new(children)
 	children.handle(&mux)
 	wire.Accept(conn, &mux).Wait(ctx)

@@ -24,7 +24,7 @@ func main() {
 		timed("INSTANT", instant, sleep),
 		timed("FIRMWARE", e2e.FlightController, sleep),
 		timed("EVERYTHING", instant|e2e.FlightController, sleep),
-		timed("SUPPLIED", e2e.Flying|e2e.TileCache, func(*e2e.T) {}),
+		timed("SUPPLIED", e2e.Flying|e2e.TileCache, func(t *e2e.T) { t.Sleep(4 * time.Second) }),
 		timed("RECORDER", e2e.SUT, fillFDR(writeRecords)),
 		timed("NOISE", e2e.SUT, fillFDR(writeNoise)),
 		timed("SCRAPS", e2e.SUT, scatter),
