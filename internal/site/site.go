@@ -56,7 +56,7 @@ func Handle(mux *wire.Mux, dirs Dirs) error {
 	}
 	callNow.Handle(mux, func(context.Context, wire.None) (time.Time, error) { return time.Now(), nil })
 	callReset.Handle(mux, s.reset)
-	callMissing.Handle(mux, s.missing)
+	callHeld.Handle(mux, s.held)
 	streamPut.Handle(mux, s.put)
 	feedPlay.Handle(mux, s.play)
 	callList.Handle(mux, s.list)

@@ -3,11 +3,15 @@ package site
 import (
 	"archive/tar"
 	"bytes"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -16,6 +20,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"tierloop/internal/disk"
 	"tierloop/internal/wire"
 )
 
@@ -172,5 +177,36 @@ func TestUnpackSkipsPathsThatLeadOutside(t *testing.T) {
 	wantFiles(t, parent, map[string]string{})
 	if len(got.Skipped) != 3 {
 		t.Errorf("skipped %q", got.Skipped)
+	}
+}
+
+func TestFilesOfAnySizeArriveWholeOrNotAtAll(t *testing.T) {
+	r := newRig(t)
+	c, random := On(r.connect()), rand.NewChaCha8([32]byte{1})
+	sums := map[string]string{}
+	for _, size := range []int{0, 1, unpackBuffer - 1, unpackBuffer, unpackBuffer + 1, 3 * unpackBuffer, 3*unpackBuffer + 7} {
+		content := make([]byte, size)
+		_, _ = random.Read(content[:size/2]) // the rest compresses
+		name := strconv.Itoa(size)
+		sums[name] = fmt.Sprintf("%x", sha256.Sum256(content))
+		must(t, os.WriteFile(filepath.Join(r.FDR, name), content, 0o600))
+	}
+	dir := t.TempDir()
+	got, err := c.CollectFDR(t.Context(), dir, 1<<30)
+	if must(t, err); len(got.Files) != len(sums) {
+		t.Fatalf("collected %v", got.Files)
+	}
+	for _, f := range got.Files {
+		onDisk, _, err := disk.SHA256(filepath.Join(dir, f.Path))
+		if must(t, err); onDisk != sums[f.Path] || f.SHA256 != onDisk {
+			t.Errorf("%s is reported as %s and stored as %s, want %s", f.Path, f.SHA256, onDisk, sums[f.Path])
+		}
+	}
+
+	var archive bytes.Buffer
+	must(t, Pack(&archive, r.FDR))
+	cut, err := Unpack(io.LimitReader(&archive, int64(archive.Len()-2*unpackBuffer)), t.TempDir(), 1<<30)
+	if !errors.Is(err, io.ErrUnexpectedEOF) || len(cut.Files) != len(sums)-1 {
+		t.Errorf("an archive that is cut short gave %v and %v", cut.Files, err)
 	}
 }

@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"tierloop/internal/wire"
@@ -28,12 +30,12 @@ const (
 
 type offer struct {
 	Area  area
-	Files map[string]string // SHA-256 by name
+	Names []string // sorted
 }
 
 const (
-	callMissing wire.Call[offer, []string] = "site.missing"
-	streamPut   wire.Stream[area]          = "site.put"
+	callHeld  wire.Call[offer, map[string]string] = "site.held"
+	streamPut wire.Stream[area]                   = "site.put"
 )
 
 // Content is a file on our side or, when Path is empty, bytes.
@@ -119,17 +121,22 @@ func (c *Client) Stage(ctx context.Context, frames []Content) ([]string, error) 
 	return names, c.upload(ctx, areaFrames, files)
 }
 
+// upload hashes only what the site has a version of, so a new site costs one reading of each file.
 func (c *Client) upload(ctx context.Context, to area, files map[string]Content) error {
-	request := offer{to, map[string]string{}}
-	for name, content := range files {
-		var err error
-		if request.Files[name], err = c.digests.of(content); err != nil {
-			return err
-		}
-	}
-	missing, err := callMissing.Do(ctx, c.peer, request)
-	if err != nil || len(missing) == 0 {
+	names := slices.Sorted(maps.Keys(files))
+	held, err := callHeld.Do(ctx, c.peer, offer{to, names})
+	if err != nil {
 		return err
+	}
+	missing := slices.DeleteFunc(names, func(name string) bool {
+		if held[name] == "" {
+			return false
+		}
+		sum, _ := c.digests.of(files[name]) // sending reports what cannot be read
+		return sum == held[name]
+	})
+	if len(missing) == 0 {
+		return nil
 	}
 	return streamPut.Send(ctx, c.peer, to, func(w io.Writer) error { return send(w, missing, files) })
 }
@@ -157,37 +164,30 @@ func (s *server) dir(a area) string {
 	return filepath.Join(s.Frames, stagedFrames)
 }
 
-// missing lists the offered files that the site lacks. Tiles that were not
-// offered are removed; frames stay, for later scenarios and runs.
-func (s *server) missing(_ context.Context, o offer) ([]string, error) {
-	dir := s.dir(o.Area)
-	if o.Area == areaTiles {
-		err := walk(dir, func(name string, _ fs.DirEntry) error {
-			if _, ok := o.Files[name]; ok {
-				return nil
-			}
-			s.digests.Delete(filepath.Join(dir, name))
-			return os.Remove(filepath.Join(dir, name))
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	var missing []string
-	for name, want := range o.Files {
+// held returns the SHA-256 of those of the offered files that the site has. Tiles
+// that were not offered are removed; frames stay, for later scenarios and runs.
+func (s *server) held(_ context.Context, o offer) (map[string]string, error) {
+	dir, held := s.dir(o.Area), map[string]string{}
+	return held, walk(dir, func(name string, _ fs.DirEntry) error {
 		path := filepath.Join(dir, name)
-		if have, err := s.digests.of(Content{Path: path}); err != nil || have != want {
+		if _, offered := slices.BinarySearch(o.Names, name); offered {
+			held[name], _ = s.digests.of(Content{Path: path}) // what cannot be read is sent again
+		} else if o.Area == areaTiles {
 			s.digests.Delete(path)
-			missing = append(missing, name)
+			return os.Remove(path)
 		}
-	}
-	return missing, nil
+		return nil
+	})
 }
 
 func (s *server) put(_ context.Context, to area, rw io.ReadWriter) error {
 	got, err := Unpack(rw, s.dir(to), math.MaxInt64)
+	if err != nil {
+		s.digests.Clear() // some file is half written
+		return err
+	}
 	for _, f := range got.Files {
 		s.digests.Store(filepath.Join(s.dir(to), f.Path), f.SHA256)
 	}
-	return err
+	return nil
 }
