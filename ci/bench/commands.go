@@ -35,13 +35,29 @@ func benchCommands(b *B) {
 	Within("`config template`", b.time("config", "template"), 100*time.Millisecond)
 	benchDoctor(b)
 	for _, adapter := range []e2e.Adapter{e2e.ArduPilot, e2e.INav} {
-		t, stop := serveTap(b, adapter)
-		address := t.network + "://" + t.address
-		Figure(fmt.Sprintf("`probe %s`, on the stand-in", adapter), b.time("probe", string(adapter), address))
-		Figure(fmt.Sprintf("`probe %s --inject`, on the stand-in", adapter), b.time("probe", string(adapter), address, "--inject", "50.0812,36.1123"))
-		stop()
+		benchProbe(b, adapter)
 	}
 	benchKeeping(b)
+}
+
+// benchProbe gives each round a new stand-in, which has taken no position yet.
+func benchProbe(b *B, adapter e2e.Adapter) {
+	var t servedTap
+	var stop func()
+	probe := func(args ...string) time.Duration {
+		return Exec(b.in(b.Dir, append([]string{"probe", string(adapter), t.network + "://" + t.address}, args...)...), 0).Wall
+	}
+	times := b.Alternate(
+		stopwatch(func() { t, stop = serveTap(b, adapter) }),
+		func() time.Duration { return probe() },
+		func() time.Duration {
+			defer stop()
+			return probe("--inject", "50.0812,36.1123")
+		},
+	)
+	Within(fmt.Sprintf("`serve %s`, until it listens", adapter), times[0], 100*time.Millisecond)
+	Figure(fmt.Sprintf("`probe %s`, on a stand-in that is booting", adapter), times[1])
+	Figure(fmt.Sprintf("`probe %s --inject`, until it takes the position", adapter), times[2])
 }
 
 func benchDoctor(b *B) {

@@ -38,6 +38,25 @@ func benchData(b *B) {
 	Figure("fixture build: synthetic flight, stills and tile cache", times[0])
 	Figure("fixture build: the same, cached", times[1])
 
+	for _, name := range []string{"outlier-injection-derkachi", "blackout-spoof-derkachi", "multi-segment-derkachi"} {
+		of := func(length string) func() time.Duration {
+			return func() time.Duration {
+				cost, out := build("warm", name, "--duration", length)
+				check(os.RemoveAll(out))
+				return cost.Wall
+			}
+		}
+		times := b.Alternate(of("8m"), of("80m"))
+		Figure("fixture build "+name+": 8 minutes", times[0])
+		Figure("fixture build "+name+": 80 minutes", times[1])
+	}
+	for _, name := range []string{"synth-age-tile-set", "cold-boot-fixture", "cve-jpeg-fixture", "mavlink-passkey"} {
+		Figure("fixture build "+name, b.Alternate(func() time.Duration {
+			cost, _ := build("warm", name)
+			return cost.Wall
+		})[0])
+	}
+
 	// The large inputs are run once: what they show is memory and growth.
 	tiles := func(count int) (Cost, float64) {
 		cost, out := build("", "tile-cache-fixture", "--margin", marginFor(count))

@@ -38,6 +38,7 @@ func benchReports(b *B) {
 
 	benchSkippedRun(b, rows)
 	benchMerge(b, rows)
+	benchCompareRows(b, rows)
 	benchVerify(b, b.Size(1024))
 }
 
@@ -114,6 +115,15 @@ func benchMerge(b *B, rows int) {
 		check(os.RemoveAll(out))
 		return Exec(exec.Command(b.Binary, args...), 1).Wall
 	})[0], time.Second)
+}
+
+func benchCompareRows(b *B, rows int) {
+	for _, n := range []int{rows / 10, rows} {
+		first := filepath.Join(b.newDir(), "first")
+		check(os.Rename(reportRows(b, n, results.Shard{}, nil), first))
+		second := reportRows(b, n, results.Shard{}, nil)
+		Within(fmt.Sprintf("`compare`, two runs of %d rows", n), b.time("compare", first, second, "--scope", "report"), time.Second)
+	}
 }
 
 func benchVerify(b *B, megabytes int) {

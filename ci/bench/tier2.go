@@ -22,7 +22,7 @@ func benchTier2(b *B) {
 	board, err := benchtest.Start(ctx, b.Binary)
 	check(err)
 	defer func() { check(board.Close()) }()
-	check(bench.Enroll(ctx, benchtest.Host, board.SSHConfig))
+	Figure("`bench enroll`", b.time("bench", "enroll", benchtest.Host, "--set", "bench.ssh_config="+board.SSHConfig))
 	shell := func(script string) string {
 		out, err := board.Shell(ctx, script)
 		check(err)
