@@ -134,8 +134,25 @@ func benchRun(b *B) {
 		r := ours.run("FIRMWARE", "--fc-adapter", adapter, "--duration", "4s", "--repeat", strconv.Itoa(b.Rounds+1))
 		Within("Wait for a fresh stand-in "+adapter+" between scenarios of 4 s", r.gaps, 300*time.Millisecond)
 	}
+	ours.commands()
 	ours.kept()
 	ours.idle()
+	Figure("The whole starter suite on stand-ins, as `make run-tier1` runs it", Times{Exec(b.in(b.Dir, "run"), 0).Wall})
+}
+
+// commands takes what a command scenario costs besides its own second.
+func (t timed) commands() {
+	dir := t.newDir()
+	busybox, err := exec.LookPath("busybox")
+	check(err)
+	Exec(exec.Command("cp", busybox, dir), 0)
+	manifest := filepath.Join(dir, "scenarios.yaml")
+	check(os.WriteFile(manifest, []byte(`scenarios: [{id: SHELL, needs: [sut, ground_station, satellite], command: [./busybox, sleep, "1"]}]`), 0o644))
+	suite := func(n int) time.Duration {
+		return Exec(t.command("run", "SHELL", "--set", "scenarios="+manifest, "--repeat", strconv.Itoa(n)), 0).Wall
+	}
+	Figure("Gap between two command scenarios of 1 s, each in a container of its own",
+		t.Alternate(func() time.Duration { return (suite(11)-suite(1))/10 - time.Second })[0])
 }
 
 func (t timed) kept() {

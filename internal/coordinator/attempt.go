@@ -40,6 +40,8 @@ type attempt struct {
 
 // body is the scenario itself: a Go function in a process, or a command.
 type body interface {
+	// make does what needs the SUT's address, before the SUT starts. run reports its errors.
+	make(ctx context.Context)
 	// run lets it go, and returns when it has ended or been ended.
 	run(ctx context.Context)
 	// close waits for its output.
@@ -77,7 +79,7 @@ func (a *attempt) run(outer context.Context, next *plan.Item) []results.Row {
 	defer context.AfterFunc(a.life, halt)()
 
 	scenario := a.newBody()
-	err := a.setUp(ctx)
+	err := a.setUp(ctx, scenario)
 	if err == nil && ctx.Err() == nil {
 		a.prepare(a.item, next)
 		row.StartedAt = time.Now()
@@ -126,16 +128,22 @@ func (a *attempt) verdict(scenario body, base results.Row) []results.Row {
 }
 
 // setUp makes everything fresh, and only then starts the SUT.
-func (a *attempt) setUp(ctx context.Context) error {
+func (a *attempt) setUp(ctx context.Context, scenario body) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, name := range a.peersOf(a.item) {
 		group.Go(func() error { return a.freshPeer(groupCtx, name) })
 	}
 	group.Go(func() error { return a.stageData(groupCtx) })
-	if a.needs(e2e.SUT) {
-		a.used("sut", results.PlaceholderSUT, !a.cfg.OwnSUT())
-		group.Go(func() error { return a.freshSUT(groupCtx) })
-	}
+	group.Go(func() error {
+		if a.needs(e2e.SUT) {
+			a.used("sut", results.PlaceholderSUT, !a.cfg.OwnSUT())
+			if err := a.freshSUT(groupCtx); err != nil {
+				return err
+			}
+		}
+		scenario.make(groupCtx)
+		return nil
+	})
 	if a.cfg.Run.Tier == 2 {
 		a.used("bench", results.StandInBench, a.cfg.Bench.StandIn)
 	}

@@ -22,8 +22,21 @@ import (
 // commandRun is a scenario in any language, in a container of its own.
 type commandRun struct {
 	*attempt
-	result command.Outcome
+	job       stack.Job
+	container *stack.JobContainer
+	err       error // why there is none
+	result    command.Outcome
 }
+
+func (a *attempt) newJob() stack.Job {
+	manifest := a.item.Command
+	return stack.Job{
+		Image: cmp.Or(manifest.Image, a.images[compose.Runner]), Command: manifest.Command, Env: a.variables(), Dir: manifest.Dir,
+		Omit: []string{a.cfg.Run.ResultsDir, a.cfg.Run.CacheDir, a.cfg.Data.Dir, a.cfg.TileCache.Dir},
+	}
+}
+
+func (c *commandRun) make(ctx context.Context) { c.container, c.err = c.stack.NewJob(ctx, c.job) }
 
 func (c *commandRun) run(outer context.Context) {
 	log, err := logfile.Create(c.file(results.ScenarioLog), int64(c.cfg.Stack.LogLimit))
@@ -33,12 +46,9 @@ func (c *commandRun) run(outer context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(outer, c.item.Budget)
 	defer cancel()
-	manifest := c.item.Command
-	c.result.ExitCode, err = c.stack.RunOnce(ctx, stack.Job{
-		Image: cmp.Or(manifest.Image, c.images[compose.Runner]), Command: manifest.Command,
-		Env: c.variables(), Dir: manifest.Dir, Results: c.dir, Output: log,
-		Omit: []string{c.cfg.Run.ResultsDir, c.cfg.Run.CacheDir, c.cfg.Data.Dir, c.cfg.TileCache.Dir},
-	})
+	if err = c.err; err == nil {
+		c.result.ExitCode, err = c.container.Run(ctx, log)
+	}
 	switch {
 	case outer.Err() != nil:
 		c.outcome.mute()
@@ -48,39 +58,46 @@ func (c *commandRun) run(outer context.Context) {
 		c.outcome.errorf("%v", err)
 	}
 	c.result.Output = log.LastLines()
-	if err := os.Rename(filepath.Join(c.dir, path.Base(stack.JobOut)), c.file(results.AttachmentsDir)); !errors.Is(err, os.ErrNotExist) {
-		c.harnessFailed(err)
-	}
 	c.harnessFailed(log.Close())
 }
 
-// variables is a command's whole view of the run.
-func (c *commandRun) variables() map[string]string {
-	env := c.env
-	peers := c.cfg.Addresses(e2e.Adapter(env.Adapter), c.item.Scenario.Needs)
+// variables is a command's whole view of the run. It is known before the attempt is set up.
+func (a *attempt) variables() map[string]string {
+	env := a.env
+	peers := a.cfg.Addresses(e2e.Adapter(env.Adapter), a.item.Scenario.Needs)
 	variables := map[string]string{
 		"RUN_ID": env.RunID, "FC_ADAPTER": env.Adapter, "VIO_STRATEGY": env.Strategy, "BUILD_KIND": env.BuildKind,
 		"TIER": string(env.Tier), "SEED": strconv.FormatUint(env.Seed, 10),
-		"LENGTH_S":    strconv.FormatFloat(c.item.Length.Seconds(), 'f', -1, 64),
+		"LENGTH_S":    strconv.FormatFloat(a.item.Length.Seconds(), 'f', -1, 64),
 		"GCS_ADDRESS": peers.GCS, sat.EnvURL: peers.Satellite,
 		"MAVLINK_SIGNING_PASSKEY_FILE": "/run/secrets/" + compose.PasskeySecret,
 	}
-	if env.Observer != "" {
-		variables["FC_OBSERVER_ADDRESS"] = "tcp://" + env.Observer
+	if a.needs(e2e.FlightController) {
+		variables["FC_OBSERVER_ADDRESS"] = "tcp://" + observerAddress(e2e.Adapter(env.Adapter))
 	}
-	if c.sut != nil && env.Tier == results.Tier1 {
+	if a.needs(e2e.SUT) && env.Tier == results.Tier1 {
 		variables["SUT_HOST"], variables["FDR_DIR"] = compose.SUT, "/site/fdr"
 	}
 	if peers.Satellite != "" {
 		maps.Copy(variables, env.SatelliteAuth.Env())
 	}
 	maps.DeleteFunc(variables, func(_, value string) bool { return value == "" })
-	maps.Copy(variables, c.item.Command.Env)
+	maps.Copy(variables, a.item.Command.Env)
 	maps.Copy(variables, command.Env(stack.JobOut))
 	return variables
 }
 
-func (c *commandRun) close() {}
+func (c *commandRun) close() {
+	if c.container == nil {
+		return
+	}
+	if err := c.container.Finish(context.WithoutCancel(c.life), c.dir); err != nil {
+		c.outcome.errorf("cannot collect the command's files: %v", err)
+	}
+	if err := os.Rename(filepath.Join(c.dir, path.Base(stack.JobOut)), c.file(results.AttachmentsDir)); !errors.Is(err, os.ErrNotExist) {
+		c.harnessFailed(err)
+	}
+}
 
 func (c *commandRun) rows(row results.Row) []results.Row {
 	c.result.Files, c.result.Limits = os.DirFS(c.file(results.AttachmentsDir)), c.limits()

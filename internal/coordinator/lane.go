@@ -202,7 +202,7 @@ func (l *lane) close(ctx context.Context) {
 	l.update(func(facts *results.Run) { facts.TimingsMS["stack_down"] = time.Since(began).Milliseconds() })
 }
 
-// prepare gets the next scenario's SUT and firmware under way, unless this
+// prepare gets the next scenario's containers and firmware under way, unless this
 // one wants the machine to itself.
 func (l *lane) prepare(current, next *plan.Item) {
 	if current.Scenario.Needs.Has(e2e.QuietMachine) || l.cfg.Run.Hermetic || next == nil && !l.kept {
@@ -210,12 +210,21 @@ func (l *lane) prepare(current, next *plan.Item) {
 	}
 	if next == nil {
 		next = current // for the next run, in a loop of editing and running
-	} else if next.Scenario.Needs.Has(e2e.SUT) {
+	} else {
+		l.prepareContainers(next)
+	}
+	if next.Scenario.Needs.Has(e2e.FlightController) {
+		go l.services[tapService[e2e.Adapter(next.Adapter)]].bootAnother(l.life)
+	}
+}
+
+func (l *lane) prepareContainers(next *plan.Item) {
+	if next.Scenario.Needs.Has(e2e.SUT) {
 		if launch, err := l.launch(l.life, next); err == nil { // or else that scenario will say
 			l.host.Prepare(launch)
 		}
 	}
-	if next.Scenario.Needs.Has(e2e.FlightController) {
-		go l.services[tapService[e2e.Adapter(next.Adapter)]].bootAnother(l.life)
+	if next.Command != nil {
+		l.stack.PrepareJob(newAttempt(l, next).newJob())
 	}
 }

@@ -45,7 +45,7 @@ func (a *attempt) freshFlightController(ctx context.Context) error {
 	a.learn(func(facts *results.Run) { facts.Versions[string(adapter)] = firmware.Version })
 	a.tap = client
 	a.env.Tap = controlAddress(name)
-	a.env.Observer = net.JoinHostPort(name, strconv.Itoa(int(tap.DefaultPorts(adapter).Observer)))
+	a.env.Observer = observerAddress(adapter)
 
 	if a.needs(e2e.FlightData) {
 		// The simulated aircraft stands somewhere else, and the SUT must not hear of it.
@@ -61,6 +61,10 @@ func (a *attempt) freshFlightController(ctx context.Context) error {
 		return errors.Join(a.checkFirmware(ctx), stopRecording(ctx), client.Stop(ctx))
 	})
 	return nil
+}
+
+func observerAddress(adapter e2e.Adapter) string {
+	return net.JoinHostPort(tapService[adapter], strconv.Itoa(int(tap.DefaultPorts(adapter).Observer)))
 }
 
 // checkFirmware stops the scenario if its firmware has died.

@@ -40,7 +40,7 @@ type process struct {
 
 func (a *attempt) newBody() body {
 	if a.item.Command != nil {
-		return &commandRun{attempt: a}
+		return &commandRun{attempt: a, job: a.newJob()}
 	}
 	p := &process{attempt: a, released: make(chan struct{}), done: make(chan struct{}), exited: make(chan struct{})}
 	ctx, kill := context.WithCancel(a.life)
@@ -59,6 +59,8 @@ func (a *attempt) newBody() body {
 	}()
 	return p
 }
+
+func (*process) make(context.Context) {}
 
 func (p *process) run(ctx context.Context) {
 	if p.err != nil {

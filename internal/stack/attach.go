@@ -175,7 +175,7 @@ func clone(found container.InspectResponse) compose.Service {
 			service.Networks[key].IPAMConfig = fixed
 		}
 	}
-	if name == compose.Runner { // the model for RunOnce, which gets no power over the host
+	if name == compose.Runner { // the model for jobs, which get no power over the host
 		host.Binds, host.Mounts = nil, nil
 		for _, m := range found.Mounts {
 			if m.Type == mount.TypeVolume || !m.RW {

@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/docker/docker/api/types/container"
-
 	"tierloop/internal/compose"
 	"tierloop/internal/engine"
 	"tierloop/internal/logfile"
@@ -105,6 +103,27 @@ func (u *SUT) Prepare(next sut.Launch) {
 	}
 }
 
+// nextHolder returns the holder of the prepared SUT, if there is one and the engine does not list it by name.
+func (u *SUT) nextHolder() *future[holder] {
+	if u == nil || u.alone {
+		return nil
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.next == nil {
+		return nil
+	}
+	return u.next.holder
+}
+
+// unlistedAddress is Address, unless the engine lists the SUT by name.
+func (u *SUT) unlistedAddress() string {
+	if u == nil || u.alone {
+		return ""
+	}
+	return u.Address()
+}
+
 func (u *SUT) prepare(launch sut.Launch) {
 	stale := u.next
 	if stale != nil && reflect.DeepEqual(stale.launch, launch) {
@@ -138,7 +157,7 @@ func (u *SUT) prepare(launch sut.Launch) {
 func (u *SUT) create(ctx context.Context, launch sut.Launch, h holder) (_ *instance, err error) {
 	service := u.template
 	service.Name = u.stack.id + "-" + compose.SUT + "-" + token()
-	service.Host.NetworkMode = container.NetworkMode("container:" + h.id)
+	service.Host.NetworkMode = h.network()
 	if launch.Image != "" {
 		if service.Config.Image, err = u.stack.project.SUTImage(ctx, u.stack.eng, launch.Image, io.Discard); err != nil {
 			return nil, err

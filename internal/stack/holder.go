@@ -19,16 +19,18 @@ const holderService = "sut-network"
 
 var holdCommand = []string{"internal", "hold"}
 
-// holder is a container that does nothing but own one SUT's network namespace.
+// holder is a container that does nothing but own the network namespace of one SUT or job.
 // Setting that up is most of a container's start, and a holder can do it while
-// the previous scenario runs. None is used twice: a SUT can leave state in it.
+// the previous scenario runs. None is used twice: state can be left in it.
 type holder struct{ id, address string }
 
-// split moves the network keys of a SUT's spec, which a container that joins
+func (h holder) network() container.NetworkMode { return container.NetworkMode("container:" + h.id) }
+
+// split moves the network keys of a spec, which a container that joins
 // a namespace may not have, to the spec of its holder.
-func split(sut engine.Spec, harnessImage string) (rest, hold engine.Spec) {
-	rest, hold = sut, helper(harnessImage, holdCommand)
-	hold.Networks, rest.Networks = sut.Networks, nil
+func split(spec engine.Spec, harnessImage string) (rest, hold engine.Spec) {
+	rest, hold = spec, helper(harnessImage, holdCommand)
+	hold.Networks, rest.Networks = spec.Networks, nil
 	move(&hold.Config.Hostname, &rest.Config.Hostname)
 	move(&hold.Config.Domainname, &rest.Config.Domainname)
 	move(&hold.Config.ExposedPorts, &rest.Config.ExposedPorts)
@@ -37,8 +39,8 @@ func split(sut engine.Spec, harnessImage string) (rest, hold engine.Spec) {
 	move(&hold.Host.DNSSearch, &rest.Host.DNSSearch)
 	move(&hold.Host.DNSOptions, &rest.Host.DNSOptions)
 	move(&hold.Host.ExtraHosts, &rest.Host.ExtraHosts)
-	hold.Host.UsernsMode = sut.Host.UsernsMode
-	hold.Host.Sysctls, rest.Host.Sysctls = maps.Clone(sut.Host.Sysctls), maps.Clone(sut.Host.Sysctls)
+	hold.Host.UsernsMode = spec.Host.UsernsMode
+	hold.Host.Sysctls, rest.Host.Sysctls = maps.Clone(spec.Host.Sysctls), maps.Clone(spec.Host.Sysctls)
 	maps.DeleteFunc(hold.Host.Sysctls, func(key, _ string) bool { return !strings.HasPrefix(key, "net.") })
 	maps.DeleteFunc(rest.Host.Sysctls, func(key, _ string) bool { return strings.HasPrefix(key, "net.") })
 	return rest, hold
@@ -78,7 +80,7 @@ func (s *Stack) startHolder(ctx context.Context, spec engine.Spec) (holder, erro
 		err = s.eng.Start(ctx, id)
 	}
 	if err != nil {
-		return holder{}, fmt.Errorf("cannot set up the SUT's network: %w", err)
+		return holder{}, fmt.Errorf("cannot set up a network namespace: %w", err)
 	}
 	return s.inspectHolder(ctx, id)
 }
@@ -89,7 +91,7 @@ func (s *Stack) inspectHolder(ctx context.Context, id string) (holder, error) {
 		return holder{}, err
 	}
 	if !found.State.Running {
-		return holder{}, fmt.Errorf("the container that holds the SUT's network exited with status %d", found.State.ExitCode)
+		return holder{}, fmt.Errorf("the container that holds a network namespace exited with status %d", found.State.ExitCode)
 	}
 	return holder{found.ID, addressIn(found, s.layout.Networks[compose.Network].Name)}, nil
 }

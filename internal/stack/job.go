@@ -1,22 +1,17 @@
 package stack
 
 import (
-	"archive/tar"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
-	"slices"
+	"reflect"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
 	"tierloop/internal/compose"
 	"tierloop/internal/engine"
+	"tierloop/internal/poll"
 	"tierloop/internal/site"
 )
 
@@ -32,53 +27,151 @@ type Job struct {
 	Image   string
 	Command []string // replaces the image's entry point
 	Env     map[string]string
-	Dir     string    // copied to JobDir, its working folder; may be empty
-	Omit    []string  // absolute paths in Dir that are not copied; nor is .git
-	Results string    // gets what it leaves in JobOut, as the folder "out"
-	Output  io.Writer // its standard output and error
+	Dir     string   // copied to JobDir, its working folder; may be empty
+	Omit    []string // absolute paths in Dir that are not copied; nor is .git
 }
 
-// RunOnce runs a job and returns its exit status. When ctx ends first, the job
-// is killed and its results are still collected.
-func (s *Stack) RunOnce(ctx context.Context, job Job) (status int, err error) {
+// JobContainer is a job that has been made, in a network namespace of its own.
+type JobContainer struct {
+	stack      *Stack
+	job        Job
+	id         string
+	holder     holder
+	sutAddress string // as its /etc/hosts has it
+}
+
+// jobs are those of one stack, which runs them one at a time.
+type jobs struct {
+	next  *future[*JobContainer]
+	trash []*future[*JobContainer]
+}
+
+// PrepareJob begins making the next scenario's job, and returns at once. Call it
+// after the SUT's Prepare. It only saves time: NewJob works without it, and with another job.
+func (s *Stack) PrepareJob(job Job) {
+	if s.jobs.next != nil {
+		s.jobs.trash = append(s.jobs.trash, s.jobs.next)
+	}
+	next := s.sut.nextHolder()
+	s.jobs.next = begin(&s.background, func() (*JobContainer, error) {
+		var address string
+		if next != nil {
+			h, err := next.wait(s.life)
+			if err != nil {
+				return nil, err
+			}
+			address = h.address
+		}
+		return s.makeJob(s.life, job, address)
+	})
+}
+
+// NewJob returns the job's container, ready to start. Call it after the SUT's Reset.
+func (s *Stack) NewJob(ctx context.Context, job Job) (*JobContainer, error) {
+	address := s.sut.unlistedAddress()
+	if prepared := s.jobs.next; prepared != nil {
+		s.jobs.next = nil
+		if c, err := prepared.wait(ctx); err == nil && c.sutAddress == address && reflect.DeepEqual(c.job, job) {
+			return c, nil
+		}
+		s.jobs.trash = append(s.jobs.trash, prepared)
+	}
+	return s.makeJob(ctx, job, address)
+}
+
+func (s *Stack) makeJob(ctx context.Context, job Job, sutAddress string) (*JobContainer, error) {
+	ctx, leave, err := s.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	service, err := s.jobService(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	if sutAddress != "" {
+		service.Host.ExtraHosts = []string{compose.SUT + ":" + sutAddress}
+	}
+	c := &JobContainer{stack: s, job: job, sutAddress: sutAddress}
+	var hold engine.Spec
+	service.Spec, hold = split(service.Spec, s.layout.HarnessImage)
+	if c.holder, err = s.startHolder(ctx, hold); err == nil {
+		service.Host.NetworkMode = c.holder.network()
+		c.id, err = s.create(ctx, "job", service)
+	}
+	if err == nil {
+		err = s.eng.CopyIn(ctx, c.id, "/", func(w io.Writer) error { return packJob(w, job.Dir, job.Omit) })
+	}
+	if err != nil {
+		c.remove()
+		return nil, c.cannotStart(err)
+	}
+	return c, nil
+}
+
+func (c *JobContainer) cannotStart(err error) error {
+	return fmt.Errorf("cannot start %s in %s: %w", c.job.Command[0], c.job.Image, err)
+}
+
+// Run runs the job, with its standard output and error going to output, and
+// returns its exit status. When ctx ends first, the job is killed.
+func (c *JobContainer) Run(ctx context.Context, output io.Writer) (status int, err error) {
+	s := c.stack
 	ctx, leave, err := s.enter(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer leave()
-	service, err := s.jobService(ctx, job)
-	if err != nil {
-		return 0, err
-	}
-	id, err := s.create(ctx, "job", service)
+	// A start that was abandoned would run with nobody watching it.
 	cleanup := context.WithoutCancel(ctx)
-	if id != "" {
-		defer func() { err = errors.Join(err, s.eng.Remove(cleanup, id)) }()
-	}
-	if err == nil {
-		err = s.eng.CopyIn(ctx, id, "/", func(w io.Writer) error { return packJob(w, job.Dir, job.Omit) })
-	}
-	var p *process
-	if err == nil {
-		p, err = start(ctx, s.eng, id, false, job.Output)
-	}
+	p, err := start(cleanup, s.eng, c.id, false, output)
 	if err != nil {
-		return 0, fmt.Errorf("cannot start %s in %s: %w", job.Command[0], job.Image, err)
+		return 0, c.cannotStart(err)
 	}
+	s.sweepJobs()
 	select {
 	case <-p.done:
-		err = p.err
+		return p.status, p.err
 	case <-ctx.Done():
-		err = context.Cause(ctx)
-		if s.eng.Signal(cleanup, id, "SIGKILL") != nil {
+		if s.eng.Signal(cleanup, c.id, "SIGKILL") != nil {
 			p.detach()
 		}
 		<-p.done
+		return p.status, context.Cause(ctx)
 	}
-	return p.status, errors.Join(err, s.eng.CopyOut(cleanup, id, JobOut, func(archive io.Reader) error {
-		_, err := site.Unpack(archive, job.Results, evidenceLimit)
+}
+
+// Finish copies what the job left in JobOut into dir, as the folder "out". The
+// container is removed later, off the critical path.
+func (c *JobContainer) Finish(ctx context.Context, dir string) error {
+	s := c.stack
+	s.jobs.trash = append(s.jobs.trash, begin(&s.background, func() (*JobContainer, error) { return c, nil }))
+	return s.eng.CopyOut(ctx, c.id, JobOut, func(archive io.Reader) error {
+		_, err := site.Unpack(archive, dir, evidenceLimit)
 		return err
-	}))
+	})
+}
+
+// sweepJobs removes the trash in the background. Down finds whatever that misses.
+func (s *Stack) sweepJobs() {
+	trash := s.jobs.trash
+	s.jobs.trash = nil
+	s.background.Go(func() {
+		_ = poll.Sleep(s.life, settling)
+		for _, made := range trash {
+			if c, err := made.wait(s.life); err == nil {
+				c.remove()
+			}
+		}
+	})
+}
+
+func (c *JobContainer) remove() {
+	for _, id := range []string{c.id, c.holder.id} {
+		if id != "" {
+			_ = c.stack.eng.Remove(c.stack.life, id)
+		}
+	}
 }
 
 func (s *Stack) jobService(ctx context.Context, job Job) (compose.Service, error) {
@@ -100,64 +193,5 @@ func (s *Stack) jobService(ctx context.Context, job Job) (compose.Service, error
 		}
 		service.Host.Mounts = append(service.Host.Mounts, m)
 	}
-	if s.sut != nil && s.sut.Address() != "" {
-		service.Host.ExtraHosts = []string{compose.SUT + ":" + s.sut.Address()}
-	}
 	return service, nil
-}
-
-// packJob opens everything to all, since the image decides who the user is.
-func packJob(w io.Writer, dir string, omit []string) error {
-	archive := tar.NewWriter(w)
-	for _, name := range []string{JobDir, JobOut} {
-		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name[1:], Mode: 0o777}); err != nil {
-			return err
-		}
-	}
-	if dir == "" {
-		return archive.Close()
-	}
-	files := os.DirFS(dir)
-	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if name != "." && (path.Base(name) == ".git" || slices.Contains(omit, filepath.Join(dir, name))) {
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		header := &tar.Header{Name: path.Join(JobDir[1:], name), Mode: 0o777}
-		switch {
-		case info.IsDir():
-			header.Typeflag = tar.TypeDir
-		case info.Mode()&fs.ModeSymlink != 0:
-			header.Typeflag = tar.TypeSymlink
-			if header.Linkname, err = os.Readlink(filepath.Join(dir, name)); err != nil {
-				return err
-			}
-		case info.Mode().IsRegular():
-			if header.Size = info.Size(); info.Mode()&0o100 == 0 {
-				header.Mode = 0o666
-			}
-		default:
-			return nil
-		}
-		if err := archive.WriteHeader(header); err != nil || header.Size == 0 {
-			return err
-		}
-		file, err := files.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		_, err = io.CopyN(archive, file, header.Size)
-		return err
-	})
-	return errors.Join(err, archive.Close())
 }

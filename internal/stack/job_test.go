@@ -4,16 +4,28 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"reflect"
+	"strings"
 	"testing"
+
+	"tierloop/internal/compose"
 )
 
 type writerFunc func([]byte)
 
 func (f writerFunc) Write(p []byte) (int, error) { f(p); return len(p), nil }
 
-func TestRunOnce(t *testing.T) {
+// runJob leaves the job's files in the rig's folder.
+func (r *rig) runJob(ctx context.Context, s *Stack, job Job, output io.Writer) (int, error) {
+	c := must(s.NewJob(ctx, job))(r.T)
+	defer func() { check(r.T, c.Finish(r.Context(), r.dir)) }()
+	return c.Run(ctx, output)
+}
+
+func TestJobs(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "")
 	s, ctx := r.up(), t.Context()
@@ -28,9 +40,9 @@ func TestRunOnce(t *testing.T) {
 	var output bytes.Buffer
 	job := Job{
 		Image: shellImage, Command: []string{"sub/run.sh"}, Env: map[string]string{"WORD": "saw"},
-		Dir: filepath.Join(r.dir, "job"), Omit: []string{filepath.Join(r.dir, "job/results")}, Results: r.dir, Output: &output,
+		Dir: filepath.Join(r.dir, "job"), Omit: []string{filepath.Join(r.dir, "job/results")},
 	}
-	if status := must(s.RunOnce(ctx, job))(t); status != 4 {
+	if status := must(r.runJob(ctx, s, job, &output))(t); status != 4 {
 		t.Errorf("status %d, want 4", status)
 	}
 	wantText(t, output.String(), "recorded", "files: sub\n", "Read-only file system", "TEST ONLY")
@@ -38,16 +50,44 @@ func TestRunOnce(t *testing.T) {
 
 	// Out of time, it is killed, and what it had written is kept.
 	short, cancel := context.WithCancel(ctx)
-	job.Command, job.Output = []string{"/bin/busybox", "sh", "-c", "echo half > /out/result; echo hanging; sleep 1000"}, writerFunc(func([]byte) { cancel() })
-	if _, err := s.RunOnce(short, job); !errors.Is(err, context.Canceled) {
+	job.Command = []string{"/bin/busybox", "sh", "-c", "echo half > /out/result; echo hanging; sleep 1000"}
+	if _, err := r.runJob(short, s, job, writerFunc(func([]byte) { cancel() })); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 	wantText(t, r.read("out/result"), "half")
 
 	job.Command = []string{"no-such-program"}
-	_, err := s.RunOnce(ctx, job)
+	_, err := r.runJob(ctx, s, job, io.Discard)
 	wantError(t, err, "cannot start no-such-program in "+shellImage)
-	if left := docker(t, "ps", "-aq", "--filter=label="+labelStack+"="+s.id, "--filter=label="+labelService+"=job"); left != "" {
-		t.Errorf("jobs are left: %s", left)
+}
+
+func TestAPreparedJobIsFreshAndFindsItsOwnSUT(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "")
+	s, ctx := r.up(), t.Context()
+	u := s.SUT()
+	shell := func(text string) Job {
+		return Job{Image: shellImage, Command: []string{"/bin/busybox", "sh", "-c", text}}
 	}
+	// A connection that was closed stays in its namespace for a minute.
+	job := shell(`echo "found $(cat /etc/hosts /proc/net/tcp* | grep -cE 'planted|:11D7')"; grep gps-denied-onboard /etc/hosts
+		echo 127.0.0.9 planted >> /etc/hosts; httpd -p 4567; wget -q http://127.0.0.1:4567/`)
+	idle := script("sleep 1000")
+	for _, prepared := range []Job{job, job, shell("a job that another worker then takes")} {
+		u.Prepare(idle)
+		s.PrepareJob(prepared)
+		waiting := must(s.jobs.next.wait(ctx))(t)
+		check(t, u.Reset(ctx, idle, r.dir))
+		c := must(s.NewJob(ctx, job))(t)
+		if (c == waiting) != reflect.DeepEqual(prepared, job) {
+			t.Errorf("the container that was prepared for %q was used: %v", prepared.Command, c == waiting)
+		}
+		var output bytes.Buffer
+		must(c.Run(ctx, &output))(t)
+		wantText(t, output.String(), "found 0\n", u.Address()+"\t"+compose.SUT)
+		check(t, errors.Join(c.Finish(ctx, r.dir), u.Finish(ctx)))
+	}
+	until(func() bool { // only the last is left
+		return len(strings.Fields(docker(t, "ps", "-aq", "--filter=label="+labelStack+"="+s.id, "--filter=label="+labelService+"=job"))) == 1
+	})
 }

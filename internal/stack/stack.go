@@ -47,6 +47,7 @@ type Stack struct {
 	worker  io.ReadWriteCloser
 	lease   *lease // of the kept stack that this one borrows
 	sut     *SUT
+	jobs    jobs
 
 	// life ends at Down. Work off the critical path runs under it.
 	life       context.Context
