@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -18,7 +17,6 @@ func benchAudit(b *B) {
 		}
 		file := filepath.Join(b.Dir, "compose.yaml")
 		check(os.WriteFile(file, []byte(text.String()), 0o644))
-		times := b.Alternate(func() time.Duration { return Exec(exec.Command(b.Binary, "audit", file), 0).Wall })
-		Within(fmt.Sprintf("`audit` of a stack of %d services", services), times[0], time.Second)
+		Within(fmt.Sprintf("`audit` of a stack of %d services", services), b.time("audit", file), time.Second)
 	}
 }

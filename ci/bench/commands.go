@@ -2,32 +2,11 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
 	"tierloop/e2e"
 )
-
-// in returns the program's command, to be run in dir.
-func (b *B) in(dir string, args ...string) *exec.Cmd {
-	cmd := exec.Command(b.Binary, args...)
-	cmd.Dir = dir
-	return cmd
-}
-
-// newDir makes an empty folder in the scratch space.
-func (b *B) newDir() string {
-	dir, err := os.MkdirTemp(b.Dir, "")
-	check(err)
-	return dir
-}
-
-// time measures a command that succeeds, in a new folder each round.
-func (b *B) time(args ...string) Times {
-	return b.Alternate(func() time.Duration { return Exec(b.in(b.newDir(), args...), 0).Wall })[0]
-}
 
 // benchCommands times the commands that set a project up and tidy after it.
 func benchCommands(b *B) {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -19,10 +18,8 @@ func benchConfig(b *B) {
 		file := filepath.Join(b.Dir, "tierloop.yaml")
 		check(os.WriteFile(file, []byte(text.String()), 0o644))
 		for _, command := range []string{"list", "config explain"} {
-			times := b.Alternate(func() time.Duration {
-				return Exec(exec.Command(b.Binary, append(strings.Fields(command), "--config", file)...), 0).Wall
-			})
-			Within(fmt.Sprintf("`%s`, with a file of %d lines", command, limits+4), times[0], 100*time.Millisecond)
+			times := b.time(append(strings.Fields(command), "--config", file)...)
+			Within(fmt.Sprintf("`%s`, with a file of %d lines", command, limits+4), times, 100*time.Millisecond)
 		}
 	}
 }

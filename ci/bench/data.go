@@ -22,8 +22,7 @@ func benchData(b *B) {
 		if cache == "" {
 			cache = out + "-cache"
 		}
-		cmd := exec.Command(b.Binary, append([]string{"fixture", "build", name, "--out", out, "--set", "run.cache_dir=" + cache}, args...)...)
-		cmd.Dir = b.Dir
+		cmd := b.in(b.Dir, append([]string{"fixture", "build", name, "--out", out, "--set", "run.cache_dir=" + cache}, args...)...)
 		return Exec(cmd, 0), out
 	}
 	whole := func(cache string) func() time.Duration {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -24,6 +25,25 @@ func (b *B) Size(n int) int {
 		return max(n/20, 1)
 	}
 	return n
+}
+
+// in returns the program's command, to be run in dir.
+func (b *B) in(dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command(b.Binary, args...)
+	cmd.Dir = dir
+	return cmd
+}
+
+// newDir makes an empty folder in the scratch space.
+func (b *B) newDir() string {
+	dir, err := os.MkdirTemp(b.Dir, "")
+	check(err)
+	return dir
+}
+
+// time measures a command that succeeds, in a new folder each round.
+func (b *B) time(args ...string) Times {
+	return b.Alternate(func() time.Duration { return Exec(b.in(b.newDir(), args...), 0).Wall })[0]
 }
 
 // Cost is what a process used, seen from outside.
