@@ -3,11 +3,11 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,22 +113,26 @@ func (p *peers) atEachInterval(wait bool) (sides []func() lifecycle) {
 
 // best picks the interval at which Compose did one part fastest.
 func best(tried []lives, part func(lives) Times) (interval string, times Times) {
-	interval = fastest(intervals, func(interval string) time.Duration { return part(tried[slices.Index(intervals, interval)]).Median() })
-	return interval, part(tried[slices.Index(intervals, interval)])
+	all := make([]Times, len(tried))
+	for i, l := range tried {
+		all[i] = part(l)
+	}
+	return fastest(intervals, all)
 }
 
 func upOf(l lives) Times   { return l.up }
 func gapOf(l lives) Times  { return l.gap }
 func downOf(l lives) Times { return l.down }
 
-func fastest[T any](settings []T, measure func(T) time.Duration) (winner T) {
-	var least time.Duration
-	for i, setting := range settings {
-		if took := measure(setting); i == 0 || took < least {
-			winner, least = setting, took
+// fastest picks the setting whose times have the least median.
+func fastest[T any](settings []T, tried []Times) (T, Times) {
+	winner := 0
+	for i, times := range tried {
+		if times.Median() < tried[winner].Median() {
+			winner = i
 		}
 	}
-	return winner
+	return settings[winner], tried[winner]
 }
 
 func (p *peers) pytest(scenarios, workers int) time.Duration {
@@ -141,7 +145,7 @@ func (p *peers) pytest(scenarios, workers int) time.Duration {
 	return Exec(cmd, 0).Wall
 }
 
-// floor makes the fewest Engine API calls that could do the work, and waits for nothing to be ready.
+// floor makes only the Engine API calls that do the work, and waits for nothing to be ready.
 func (p *peers) floor() (l lifecycle) {
 	ctx := context.Background()
 	eng, err := engine.Connect(ctx)
@@ -190,8 +194,13 @@ func (p *peers) floor() (l lifecycle) {
 	check(eng.Remove(ctx, next))
 
 	l.down = stopwatch(func() {
-		all(func(i int) error { return eng.Remove(ctx, ids[i]) })
-		check(eng.RemoveNetwork(ctx, name))
+		// Unplugging first takes more calls, and less time.
+		var removals errgroup.Group
+		all(func(i int) error {
+			defer removals.Go(func() error { return eng.Remove(ctx, ids[i]) })
+			return eng.Disconnect(ctx, name, ids[i])
+		})
+		check(errors.Join(eng.RemoveNetwork(ctx, name), removals.Wait()))
 	})()
 	return l
 }

@@ -121,10 +121,17 @@ func benchSuite(b *B) {
 	serial := b.Alternate(func() time.Duration { return suite(1) - work }, func() time.Duration { return pytest(1) - work })
 	Faster(fmt.Sprintf("Overhead of %d scenarios of 1 s, one worker", n), serial[0], "pytest, checks every "+peer.interval+":", serial[1], 5)
 
-	choices := []int{3, 4, 5, 6}
-	ourBest, peerBest := fastest(choices, suite), fastest(choices, pytest)
-	parallel := b.Alternate(func() time.Duration { return suite(ourBest) }, func() time.Duration { return pytest(peerBest) })
-	Faster(fmt.Sprintf("The same %d in all, with %d workers", n, ourBest), parallel[0], fmt.Sprintf("pytest-xdist, %d workers:", peerBest), parallel[1], 2)
+	choices := []int{4, 5, 6}
+	var sides []func() time.Duration
+	for _, side := range []func(int) time.Duration{suite, pytest} {
+		for _, workers := range choices {
+			sides = append(sides, func() time.Duration { return side(workers) })
+		}
+	}
+	tried := b.Alternate(sides...)
+	ourBest, ourTimes := fastest(choices, tried[:len(choices)])
+	peerBest, peerTimes := fastest(choices, tried[len(choices):])
+	Faster(fmt.Sprintf("The same %d in all, with %d workers", n, ourBest), ourTimes, fmt.Sprintf("pytest-xdist, %d workers:", peerBest), peerTimes, 2)
 }
 
 // benchRun times the parts of a run that have a target of their own.
