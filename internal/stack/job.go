@@ -145,6 +145,7 @@ func (c *JobContainer) Run(ctx context.Context, output io.Writer) (status int, e
 // container is removed later, off the critical path.
 func (c *JobContainer) Finish(ctx context.Context, dir string) error {
 	s := c.stack
+	s.sweepJobs() // Run has not, if the job never started
 	s.jobs.trash = append(s.jobs.trash, begin(&s.background, func() (*JobContainer, error) { return c, nil }))
 	return s.eng.CopyOut(ctx, c.id, JobOut, func(archive io.Reader) error {
 		_, err := site.Unpack(archive, dir, evidenceLimit)

@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"tierloop/internal/compose"
+	"tierloop/internal/poll"
 )
 
 type writerFunc func([]byte)
@@ -59,6 +62,10 @@ func TestJobs(t *testing.T) {
 	job.Command = []string{"no-such-program"}
 	_, err := r.runJob(ctx, s, job, io.Discard)
 	wantError(t, err, "cannot start no-such-program in "+shellImage)
+
+	// Each holds an address of a small subnet, so those that never start must not pile up.
+	check(t, must(s.NewJob(ctx, job))(t).Finish(ctx, r.dir))
+	r.awaitOneJob(s)
 }
 
 func TestAPreparedJobIsFreshAndFindsItsOwnSUT(t *testing.T) {
@@ -87,7 +94,18 @@ func TestAPreparedJobIsFreshAndFindsItsOwnSUT(t *testing.T) {
 		wantText(t, output.String(), "found 0\n", u.Address()+"\t"+compose.SUT)
 		check(t, errors.Join(c.Finish(ctx, r.dir), u.Finish(ctx)))
 	}
-	until(func() bool { // only the last is left
-		return len(strings.Fields(docker(t, "ps", "-aq", "--filter=label="+labelStack+"="+s.id, "--filter=label="+labelService+"=job"))) == 1
-	})
+	r.awaitOneJob(s)
+}
+
+// awaitOneJob waits until all but the last are removed.
+func (r *rig) awaitOneJob(s *Stack) {
+	r.Helper()
+	ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
+	defer cancel()
+	check(r.T, poll.Until(ctx, func(context.Context) error {
+		if left := strings.Fields(docker(r.T, "ps", "-aq", "--filter=label="+labelStack+"="+s.id, "--filter=label="+labelService+"=job")); len(left) != 1 {
+			return fmt.Errorf("jobs are left: %s", left)
+		}
+		return nil
+	}))
 }
