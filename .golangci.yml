@@ -16,15 +16,15 @@ linters:
             - pkg: tierloop/internal
               desc: scenarios see MAVLink, MSP2, HTTP and files, through the e2e packages
         the-placeholder-is-a-sut-like-any-other:
-          files: ["$all", "!$test", "!**/internal/cli/**", "!**/internal/placeholder/**"]
+          files: ["$all", "!$test", "!**/internal/cli/**", "!**/internal/service/placeholder/**"]
           deny:
-            - pkg: tierloop/internal/placeholder
+            - pkg: tierloop/internal/service/placeholder
               desc: the harness imports nothing of the SUT
         one-docker-client:
-          files: ["$all", "!**/internal/engine/**", "!**/ci/bench/**"]
+          files: ["$all", "!**/internal/docker/engine/**", "!**/ci/benchmarks/**"]
           deny:
             - pkg: github.com/docker/docker/client
-              desc: use internal/engine
+              desc: use internal/docker/engine
   exclusions:
     rules:
       - linters: [errcheck]

@@ -8,7 +8,7 @@ PLATFORMS ?= $(LINUX) darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
 GOLANGCI_LINT := bin/tools/golangci-lint-v2.15.0
-BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X tierloop/internal/version.stamp=$(VERSION)'
+BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X tierloop/internal/base/version.stamp=$(VERSION)'
 # The race detector needs a C compiler, which only CI insists on.
 RACE := $(CI)$(shell command -v cc)
 TEST := $(if $(RACE),CGO_ENABLED=1 go test -race,go test) -count=1 -parallel 4
@@ -31,10 +31,10 @@ lint: $(GOLANGCI_LINT)
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ci/github.yml
-	cd ci/bench && go vet ./... && ../../$(GOLANGCI_LINT) run ./...
+	cd ci/benchmarks && go vet ./... && ../../$(GOLANGCI_LINT) run ./...
 
 bench: build
-	cd ci/bench && CGO_ENABLED=0 go run . $(ARGS)
+	cd ci/benchmarks && CGO_ENABLED=0 go run . $(ARGS)
 
 # A program needs no sibling for its own platform.
 siblings = $(addprefix bin/tierloop-,$(filter-out $(1),$(LINUX)))

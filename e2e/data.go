@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"tierloop/e2e/flight"
-	"tierloop/internal/session"
+	"tierloop/internal/api"
 	"tierloop/internal/wire"
 )
 
@@ -30,7 +30,7 @@ func (t *T) Flight() flight.Flight {
 // over, and the true position jumps there, so judge no accuracy by a long one.
 func (t *T) FlightOf(length time.Duration) flight.Flight {
 	t.need(FlightData)
-	f := ask(t, session.Flight, length)
+	f := ask(t, api.Flight, length)
 	if len(f.Rows) == 0 || len(f.Frames) == 0 {
 		t.Abortf("%v of the flight has %d rows and %d frames: give a longer --duration", length, len(f.Rows), len(f.Frames))
 	}
@@ -40,7 +40,7 @@ func (t *T) FlightOf(length time.Duration) flight.Flight {
 // Stills returns the photographs whose positions are known.
 func (t *T) Stills() []flight.Still {
 	t.need(FlightData)
-	return ask(t, session.Stills, wire.None{})
+	return ask(t, api.Stills, wire.None{})
 }
 
 // Tiles lists the tile cache, and mounts the fresh one if it was aged.
@@ -50,7 +50,7 @@ func (t *T) Tiles() []flight.Tile { return t.AgeTiles(0) }
 // while the SUT is stopped.
 func (t *T) AgeTiles(months int) []flight.Tile {
 	t.need(TileCache)
-	return ask(t, session.Tiles, months)
+	return ask(t, api.Tiles, months)
 }
 
 // Hover is a flight that stays at one pose, at rest, and shows one picture.

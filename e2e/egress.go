@@ -1,8 +1,8 @@
 package e2e
 
 import (
-	"tierloop/internal/egress"
-	"tierloop/internal/session"
+	"tierloop/internal/api"
+	"tierloop/internal/docker/egress"
 	"tierloop/internal/wire"
 )
 
@@ -15,5 +15,5 @@ type EgressReport = egress.Report
 // either, or on Tier-2, the scenario ends with ERROR.
 func (t *T) ProbeEgress() EgressReport {
 	t.need(SUT)
-	return ask(t, session.ProbeEgress, wire.None{})
+	return ask(t, api.ProbeEgress, wire.None{})
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"tierloop/e2e/geo"
-	"tierloop/internal/results"
-	"tierloop/internal/session"
+	"tierloop/internal/api"
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/wire"
 )
 
@@ -15,7 +15,7 @@ import (
 func (t *T) Attach(name string, content []byte) { t.AttachFrom(name, bytes.NewReader(content)) }
 
 // AttachFrom is Attach for content that is too large to hold.
-func (t *T) AttachFrom(name string, content io.Reader) { upload(t, session.Attach, name, content) }
+func (t *T) AttachFrom(name string, content io.Reader) { upload(t, api.Attach, name, content) }
 
 func upload[Request any](t *T, stream wire.Stream[Request], request Request, content io.Reader) {
 	t.Must(stream.Send(t.Context(), t.peer, request, func(w io.Writer) error {
@@ -51,4 +51,4 @@ func (t *T) PlotTrack(truth, estimate []geo.Point) {
 	t.plot(results.Plot{Title: "track", Track: true, Series: []results.Series{track("truth", truth), track("estimate", estimate)}})
 }
 
-func (t *T) plot(p results.Plot) { t.report(session.Event{Plot: new(p.Thinned())}) }
+func (t *T) plot(p results.Plot) { t.report(api.Event{Plot: new(p.Thinned())}) }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"tierloop/internal/results"
-	"tierloop/internal/session"
+	"tierloop/internal/api"
+	"tierloop/internal/evidence/results"
 )
 
 // Limit bounds a measurement, both ends included. The user's configuration
@@ -38,7 +38,7 @@ type Measurement struct {
 // Declare promises a measurement. The scenario fails unless it is set.
 func (t *T) Declare(name, unit string, limit Limit) *Measurement {
 	m := t.measurement(name, unit, limit)
-	t.report(session.Event{Measurement: &m.declared})
+	t.report(api.Event{Measurement: &m.declared})
 	return m
 }
 
@@ -55,7 +55,7 @@ func (m *Measurement) Set(value float64) bool {
 	set := m.declared
 	set.Value = new(results.Number(value))
 	m.t.Logf("%s", set)
-	m.t.report(session.Event{Measurement: &set})
+	m.t.report(api.Event{Measurement: &set})
 	return set.OK()
 }
 
@@ -69,7 +69,7 @@ func (t *T) Measure(name string, value float64, unit string, limit Limit) bool {
 func (t *T) Check(name string, holds bool, format string, args ...any) bool {
 	if holds {
 		t.Logf("%s holds", name)
-		t.report(session.Event{Held: true})
+		t.report(api.Event{Held: true})
 	} else {
 		t.Failf("%s: %s", name, fmt.Sprintf(format, args...))
 	}

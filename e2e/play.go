@@ -12,10 +12,10 @@ import (
 	"tierloop/e2e/flight"
 	"tierloop/e2e/link"
 	"tierloop/e2e/stats"
-	"tierloop/internal/session"
-	"tierloop/internal/site"
-	"tierloop/internal/telemetry"
-	"tierloop/internal/text"
+	"tierloop/internal/api"
+	"tierloop/internal/base/text"
+	"tierloop/internal/fc/telemetry"
+	"tierloop/internal/service/site"
 	"tierloop/internal/wire"
 )
 
@@ -119,7 +119,7 @@ func (p *Playback) showFrames(ctx context.Context, staged []string) error {
 	for i, name := range staged {
 		cues[i] = site.Cue{Staged: name, Name: fmt.Sprintf("%08d.jpg", p.FirstFrame+i), Due: p.Due(i)}
 	}
-	return session.Play.Each(ctx, p.t.peer, cues, func(at time.Time) error {
+	return api.Play.Each(ctx, p.t.peer, cues, func(at time.Time) error {
 		p.Shown = append(p.Shown, at)
 		begin()
 		return nil
@@ -161,7 +161,7 @@ func (p *Playback) log() {
 	for i, sent := range p.told {
 		line("telemetry", i, p.Flight.Rows[i].At, sent)
 	}
-	upload(p.t, session.AppendReplay, wire.None{}, &csv)
+	upload(p.t, api.AppendReplay, wire.None{}, &csv)
 }
 
 // number reserves numbers for so many frames, and returns the first. Frames
@@ -190,7 +190,7 @@ func (t *T) stage(frames []flight.Frame) []string {
 		}
 	}
 	if len(missing) > 0 {
-		for i, name := range ask(t, session.Stage, missing) {
+		for i, name := range ask(t, api.Stage, missing) {
 			feed.staged[sourceOf(missing[i])] = name
 		}
 	}

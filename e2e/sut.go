@@ -4,9 +4,9 @@ import (
 	"io"
 	"io/fs"
 
-	"tierloop/internal/session"
-	"tierloop/internal/site"
-	"tierloop/internal/sut"
+	"tierloop/internal/api"
+	"tierloop/internal/api/sut"
+	"tierloop/internal/service/site"
 	"tierloop/internal/wire"
 )
 
@@ -29,16 +29,16 @@ func (t *T) SUT() Device {
 }
 
 // Start starts a stopped SUT, with the FDR as it left it, and waits until it is ready.
-func (d Device) Start() { ask(d.t, session.Control, session.Start) }
+func (d Device) Start() { ask(d.t, api.Control, api.Start) }
 
 // Launch is Start without the wait, for timing a start.
-func (d Device) Launch() { ask(d.t, session.Control, session.Launch) }
+func (d Device) Launch() { ask(d.t, api.Control, api.Launch) }
 
 // Stop sends SIGTERM, and SIGKILL after the stop grace.
-func (d Device) Stop() { ask(d.t, session.Control, session.Stop) }
+func (d Device) Stop() { ask(d.t, api.Control, api.Stop) }
 
 // Kill ends the SUT at once, as a power cut would.
-func (d Device) Kill() { ask(d.t, session.Control, session.Kill) }
+func (d Device) Kill() { ask(d.t, api.Control, api.Kill) }
 
 // Restart is Stop and then Start.
 func (d Device) Restart() {
@@ -48,17 +48,17 @@ func (d Device) Restart() {
 
 // ExpectExit lets the running SUT end by itself, once, without that failing
 // the scenario. Called on a stopped SUT, it applies to the next start.
-func (d Device) ExpectExit() { ask(d.t, session.Control, session.ExpectExit) }
+func (d Device) ExpectExit() { ask(d.t, api.Control, api.ExpectExit) }
 
 // Health says whether the SUT is running, and how it ended if not.
-func (d Device) Health() Health { return ask(d.t, session.Health, wire.None{}) }
+func (d Device) Health() Health { return ask(d.t, api.Health, wire.None{}) }
 
 // Samples returns this scenario's readings so far, about one a second.
-func (d Device) Samples() []Sample { return ask(d.t, session.Samples, wire.None{}) }
+func (d Device) Samples() []Sample { return ask(d.t, api.Samples, wire.None{}) }
 
 // FDR returns the recorder's files as they are now, for package fdr to read.
 func (d Device) FDR() fs.FS {
-	return site.FS(ask(d.t, session.ListFDR, wire.None{}), func(name string) (io.ReadCloser, error) {
-		return session.ReadFDR.Open(d.t.Context(), d.t.peer, name)
+	return site.FS(ask(d.t, api.ListFDR, wire.None{}), func(name string) (io.ReadCloser, error) {
+		return api.ReadFDR.Open(d.t.Context(), d.t.peer, name)
 	})
 }

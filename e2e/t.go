@@ -11,21 +11,21 @@ import (
 	"sync"
 	"time"
 
-	"tierloop/internal/results"
-	"tierloop/internal/session"
+	"tierloop/internal/api"
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/wire"
 )
 
 // Env is what a scenario knows about its run: the matrix cell, the addresses
 // of what it needs, the passkey and the names in the SUT's FDR.
-type Env = session.Env
+type Env = api.Env
 
 // T is a running scenario. Its methods may be called from any goroutine.
 // Those that cannot do their job end the scenario with ERROR, so a scenario
 // has no errors of the harness to handle.
 type T struct {
 	scenario Scenario
-	brief    session.Brief
+	brief    api.Brief
 	began    time.Time
 	peer     *wire.Peer
 	random   *rand.Rand
@@ -44,7 +44,7 @@ type T struct {
 func (s Scenario) Execute(ctx context.Context, conn io.ReadWriteCloser) error {
 	peer := wire.Connect(conn, nil)
 	defer peer.Close()
-	brief, err := session.Begin.Do(ctx, peer, wire.None{})
+	brief, err := api.Begin.Do(ctx, peer, wire.None{})
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (s Scenario) Execute(ctx context.Context, conn io.ReadWriteCloser) error {
 		t.cleanups = slices.Delete(t.cleanups, last, last+1)
 		t.run(context.WithoutCancel(ctx), cleanup)
 	}
-	_, err = session.Report.Do(context.Background(), peer, session.Event{Done: true})
+	_, err = api.Report.Do(context.Background(), peer, api.Event{Done: true})
 	return err
 }
 
@@ -115,22 +115,22 @@ func (t *T) Logf(format string, args ...any) {
 
 // Notef adds to the row's message without changing its result.
 func (t *T) Notef(format string, args ...any) {
-	t.report(session.Event{Note: fmt.Sprintf(format, args...)})
+	t.report(api.Event{Note: fmt.Sprintf(format, args...)})
 }
 
 // Failf fails the scenario, which goes on.
 func (t *T) Failf(format string, args ...any) {
-	t.report(session.Event{Failure: t.logged("FAIL", format, args)})
+	t.report(api.Event{Failure: t.logged("FAIL", format, args)})
 }
 
 // Fatalf fails the scenario and ends it, and the calling goroutine.
 func (t *T) Fatalf(format string, args ...any) {
-	t.stop(session.Event{Failure: t.logged("FAIL", format, args)})
+	t.stop(api.Event{Failure: t.logged("FAIL", format, args)})
 }
 
 // Abortf ends the scenario with ERROR: the SUT could not be judged.
 func (t *T) Abortf(format string, args ...any) {
-	t.stop(session.Event{Error: t.logged("ERROR", format, args)})
+	t.stop(api.Event{Error: t.logged("ERROR", format, args)})
 }
 
 // Must is Abortf for an error, if there is one.
@@ -149,7 +149,7 @@ func (t *T) logged(result, format string, args []any) string {
 	return message
 }
 
-func (t *T) stop(event session.Event) {
+func (t *T) stop(event api.Event) {
 	t.report(event)
 	t.mu.Lock()
 	t.stopped = true
@@ -158,7 +158,7 @@ func (t *T) stop(event session.Event) {
 	runtime.Goexit()
 }
 
-func (t *T) report(event session.Event) {
+func (t *T) report(event api.Event) {
 	t.mu.Lock()
 	echo := t.stopped && event.Step == nil && event.Plot == nil
 	if event.Failure != "" || event.Error != "" || event.Measurement != nil && event.Measurement.Value != nil && !event.Measurement.OK() {
@@ -168,7 +168,7 @@ func (t *T) report(event session.Event) {
 	if echo {
 		return
 	}
-	if _, err := session.Report.Do(context.Background(), t.peer, event); err != nil {
+	if _, err := api.Report.Do(context.Background(), t.peer, event); err != nil {
 		panic(fmt.Errorf("report to the coordinator: %w", err)) // a result must not go missing quietly
 	}
 }
@@ -183,10 +183,10 @@ func (t *T) Step(name string, f func()) {
 	t.Logf("step: %s", name)
 	// It counts as failed until it has ended, so a hang shows where it was.
 	step, before, returned := results.Step{Name: name, StartedAt: time.Now(), Failed: true}, failures(), false
-	t.report(session.Event{Step: &step})
+	t.report(api.Event{Step: &step})
 	defer func() {
 		step.DurationMS, step.Failed = time.Since(step.StartedAt).Milliseconds(), !returned || failures() > before
-		t.report(session.Event{Step: &step})
+		t.report(api.Event{Step: &step})
 	}()
 	f()
 	returned = true

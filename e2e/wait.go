@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"tierloop/internal/poll"
-	"tierloop/internal/session"
+	"tierloop/internal/api"
+	"tierloop/internal/base/poll"
 )
 
 // Wait calls check until it returns nil. If it has not by the timeout, on the
@@ -15,7 +15,7 @@ func (t *T) Wait(what string, timeout time.Duration, check func() error) {
 		t.Fatalf("%s: not within %v: %v", what, timeout, err)
 	}
 	t.Logf("%s", what)
-	t.report(session.Event{Held: true})
+	t.report(api.Event{Held: true})
 }
 
 // Poll is Wait without a verdict: it returns check's last error.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"tierloop/internal/poll"
+	"tierloop/internal/base/poll"
 )
 
 var errNotYet = errors.New("not yet")

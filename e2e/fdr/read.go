@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"tierloop/internal/text"
+	"tierloop/internal/base/text"
 )
 
 // MaxLine is the longest record that is read, in bytes.

@@ -18,7 +18,7 @@ import (
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/msp"
 	"tierloop/e2e/tlog"
-	"tierloop/internal/testenv"
+	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"tierloop/e2e/mavlink"
-	"tierloop/internal/testenv/recording"
+	"tierloop/internal/test/recording"
 )
 
 func TestGomavlibReadsEveryMessageThatWeSign(t *testing.T) {

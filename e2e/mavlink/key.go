@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"tierloop/internal/disk"
+	"tierloop/internal/base/disk"
 )
 
 const maxKeyFile = 64 << 10

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"tierloop/e2e/mavlink"
-	"tierloop/internal/testenv/recording"
+	"tierloop/internal/test/recording"
 )
 
 const keyHex = "0102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f20"

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"tierloop/e2e/msp"
-	"tierloop/internal/testenv"
+	"tierloop/internal/test/testenv"
 )
 
 func TestRecordedRepliesEncodeToTheSameBytes(t *testing.T) {

@@ -22,8 +22,8 @@ import (
 
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/tlog"
-	"tierloop/internal/testenv"
-	"tierloop/internal/testenv/recording"
+	"tierloop/internal/test/recording"
+	"tierloop/internal/test/testenv"
 )
 
 func readAll(t testing.TB, r io.Reader) ([]tlog.Record, tlog.Damage) {

@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"testing"
 
-	"tierloop/internal/bench/benchtest"
-	"tierloop/internal/testenv"
+	"tierloop/internal/test/benchtest"
+	"tierloop/internal/test/testenv"
 )
 
 // The board claims to be a Jetson's processor, so it is sent that build, which

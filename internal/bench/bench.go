@@ -15,10 +15,10 @@ import (
 	"sync"
 	"time"
 
-	"tierloop/internal/agent"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/bench/agent"
 	"tierloop/internal/config"
-	"tierloop/internal/exit"
-	"tierloop/internal/site"
+	"tierloop/internal/service/site"
 	"tierloop/internal/wire"
 )
 

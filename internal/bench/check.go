@@ -9,7 +9,7 @@ import (
 
 	"github.com/docker/go-units"
 
-	"tierloop/internal/agent"
+	"tierloop/internal/bench/agent"
 	"tierloop/internal/config"
 )
 

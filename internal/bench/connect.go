@@ -8,9 +8,9 @@ import (
 	"io"
 	"time"
 
-	"tierloop/internal/agent"
-	"tierloop/internal/disk"
-	"tierloop/internal/linuxbuild"
+	"tierloop/internal/base/disk"
+	"tierloop/internal/base/linuxbuild"
+	"tierloop/internal/bench/agent"
 )
 
 // Enrolment is the file that marks a board as a test bench.

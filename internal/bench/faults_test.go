@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"tierloop/internal/bench/benchtest"
+	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
-	"tierloop/internal/results"
-	"tierloop/internal/site"
-	"tierloop/internal/sut"
-	"tierloop/internal/testenv"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/service/site"
+	"tierloop/internal/test/benchtest"
+	"tierloop/internal/test/testenv"
 )
 
 func TestALinkCutAndRestoredLosesNothing(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"tierloop/internal/agent"
-	"tierloop/internal/logfile"
-	"tierloop/internal/results"
+	"tierloop/internal/base/logfile"
+	"tierloop/internal/bench/agent"
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/wire"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"tierloop/internal/agent"
-	"tierloop/internal/poll"
+	"tierloop/internal/base/poll"
+	"tierloop/internal/bench/agent"
 )
 
 func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tierloop/internal/agent"
-	"tierloop/internal/poll"
-	"tierloop/internal/resume"
+	"tierloop/internal/base/poll"
+	"tierloop/internal/bench/agent"
+	"tierloop/internal/wire/resume"
 )
 
 // link keeps one stream to the lease's holder, over as many sessions as that

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"tierloop/internal/bench/benchtest"
+	"tierloop/internal/api/sut"
+	"tierloop/internal/base/poll"
 	"tierloop/internal/config"
-	"tierloop/internal/poll"
-	"tierloop/internal/sut"
-	"tierloop/internal/testenv"
+	"tierloop/internal/test/benchtest"
+	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
 )
 

@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode"
 
-	"tierloop/internal/exit"
+	"tierloop/internal/base/exit"
 )
 
 // Local is the host name that means this machine, without ssh.

@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tierloop/internal/agent"
+	"tierloop/internal/api/sut"
+	"tierloop/internal/bench/agent"
 	"tierloop/internal/config"
-	"tierloop/internal/results"
-	"tierloop/internal/site"
-	"tierloop/internal/sut"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/service/site"
 	"tierloop/internal/wire"
 )
 

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"tierloop/internal/bench/benchtest"
+	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
-	"tierloop/internal/results"
-	"tierloop/internal/sut"
-	"tierloop/internal/testenv"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/test/benchtest"
+	"tierloop/internal/test/testenv"
 )
 
 func TestTheSUTSeesOnlyTestSettings(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"tierloop/internal/agent"
+	"tierloop/internal/bench/agent"
 	"tierloop/internal/config"
 )
 

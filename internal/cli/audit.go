@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tierloop/internal/audit"
-	"tierloop/internal/compose"
+	"tierloop/internal/base/exit"
 	"tierloop/internal/config"
-	"tierloop/internal/exit"
+	"tierloop/internal/docker/audit"
+	"tierloop/internal/docker/compose"
 )
 
 func auditCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tierloop/internal/engine"
-	"tierloop/internal/stack"
+	"tierloop/internal/docker/engine"
+	"tierloop/internal/docker/stack"
 )
 
 // imageAge keeps clean away from the image of a run that is just starting.

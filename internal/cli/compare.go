@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tierloop/internal/compare"
+	"tierloop/internal/base/exit"
 	"tierloop/internal/config"
-	"tierloop/internal/exit"
-	"tierloop/internal/results"
+	"tierloop/internal/evidence/compare"
+	"tierloop/internal/evidence/results"
 )
 
 func compareCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tierloop/internal/base/text"
 	"tierloop/internal/config"
-	"tierloop/internal/coordinator"
-	"tierloop/internal/text"
+	"tierloop/internal/run"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -60,11 +60,11 @@ func (a *app) templateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		plan, err := coordinator.Plan(cfg, a.scenarios)
+		plan, err := run.Plan(cfg, a.scenarios)
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprint(cmd.OutOrStdout(), cfg.Template(coordinator.Demands(plan)))
+		_, err = fmt.Fprint(cmd.OutOrStdout(), cfg.Template(run.Demands(plan)))
 		return err
 	}
 	return cmd

@@ -13,12 +13,12 @@ import (
 	"golang.org/x/text/transform"
 
 	"tierloop/e2e/mavlink"
-	"tierloop/internal/exit"
-	"tierloop/internal/fdrcsv"
-	"tierloop/internal/jtop"
-	"tierloop/internal/sheet"
-	"tierloop/internal/tegrastats"
-	"tierloop/internal/tlogcsv"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/bench/jtop"
+	"tierloop/internal/bench/tegrastats"
+	"tierloop/internal/evidence/fdrcsv"
+	"tierloop/internal/evidence/sheet"
+	"tierloop/internal/evidence/tlogcsv"
 )
 
 func convertCommand() *cobra.Command {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tierloop/internal/base/exit"
+	"tierloop/internal/base/text"
 	"tierloop/internal/bench"
-	"tierloop/internal/coordinator"
-	"tierloop/internal/exit"
-	"tierloop/internal/text"
+	"tierloop/internal/run"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -21,9 +21,9 @@ missing. It pulls nothing and starts no container.
 
 Exits 0 when such a run can start, 2 when the configuration or an input is wrong, and 3 when the
 environment is not ready.`,
-	}, func(cmd *cobra.Command, o coordinator.Options) error {
+	}, func(cmd *cobra.Command, o run.Options) error {
 		code := exit.Verified
-		coordinator.Examine(cmd.Context(), o, func(f bench.Finding) {
+		run.Examine(cmd.Context(), o, func(f bench.Finding) {
 			state, said := "ok", f.Detail
 			if f.Err != nil {
 				state, said = "warn", f.Err.Error()

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"tierloop/e2e/flight"
+	"tierloop/internal/base/exit"
 	"tierloop/internal/config"
-	"tierloop/internal/exit"
-	"tierloop/internal/fixture"
-	"tierloop/internal/tilecache"
+	"tierloop/internal/data/fixture"
+	"tierloop/internal/data/tilecache"
 )
 
 type fixtureFlags struct {

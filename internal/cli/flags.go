@@ -9,8 +9,8 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/e2e/mavlink"
+	"tierloop/internal/base/exit"
 	"tierloop/internal/config"
-	"tierloop/internal/exit"
 )
 
 // loadWithShorthands loads the configuration, taking each of a command's own

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"tierloop/ci"
-	"tierloop/internal/exit"
-	"tierloop/internal/scaffold"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/cli/scaffold"
 )
 
 func initCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tierloop/internal/base/text"
 	"tierloop/internal/config"
-	"tierloop/internal/coordinator"
-	"tierloop/internal/results"
-	"tierloop/internal/text"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/run"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		p, err := coordinator.Plan(cfg, a.scenarios)
+		p, err := run.Plan(cfg, a.scenarios)
 		if err != nil {
 			return err
 		}

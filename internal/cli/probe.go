@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"tierloop/e2e"
-	"tierloop/internal/exit"
-	"tierloop/internal/probe"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/fc/probe"
 )
 
 func probeCommand() *cobra.Command {

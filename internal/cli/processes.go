@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"tierloop/e2e"
-	"tierloop/internal/agent"
-	"tierloop/internal/coordinator"
-	"tierloop/internal/egress"
-	"tierloop/internal/exit"
-	"tierloop/internal/firmware"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/bench/agent"
+	"tierloop/internal/docker/egress"
+	"tierloop/internal/fc/firmware"
+	"tierloop/internal/run"
+	"tierloop/internal/service/worker"
 	"tierloop/internal/wire"
-	"tierloop/internal/worker"
 )
 
 // internalCommand holds the entry points of the processes that tierloop starts.
@@ -60,14 +60,14 @@ func (a *app) internalCommand() *cobra.Command {
 		Short: "Clean up after the run on standard input, if it is killed",
 		Args:  cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return coordinator.Reap(cmd.Context(), os.Stdin, args[0], args[1])
+			return run.Reap(cmd.Context(), os.Stdin, args[0], args[1])
 		},
 	}, a.coordinate(&cobra.Command{
 		Use:   "attached",
 		Short: "Run from inside e2e-runner, on the stack that plain Compose started",
-	}, func(cmd *cobra.Command, o coordinator.Options) error {
+	}, func(cmd *cobra.Command, o run.Options) error {
 		o.Attached = true
-		return coordinator.Run(cmd.Context(), o)
+		return run.Run(cmd.Context(), o)
 	}))
 	return internal
 }

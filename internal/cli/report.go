@@ -6,9 +6,9 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"tierloop/internal/console"
-	"tierloop/internal/exit"
-	"tierloop/internal/report"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/evidence/console"
+	"tierloop/internal/evidence/report"
 )
 
 func verifyCommand() *cobra.Command {

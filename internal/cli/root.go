@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tierloop/e2e"
-	"tierloop/internal/exit"
-	"tierloop/internal/text"
-	"tierloop/internal/version"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/base/text"
+	"tierloop/internal/base/version"
 )
 
 // app holds what the commands that plan or run scenarios have in common.

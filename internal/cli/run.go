@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tierloop/internal/config"
-	"tierloop/internal/coordinator"
+	"tierloop/internal/run"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -23,7 +23,7 @@ Exit codes: 0 verified, 1 failed, 2 bad usage or input, 3 no verdict, 130 interr
   tierloop run -k FT-P-09 --fc-adapter inav --vio-strategy okvis2
   tierloop run --require-real --full --shard 1/4
   tierloop run --tier 2 --set bench.host=jetson --duration 5min`,
-	}, func(cmd *cobra.Command, o coordinator.Options) error { return coordinator.Run(cmd.Context(), o) })
+	}, func(cmd *cobra.Command, o run.Options) error { return run.Run(cmd.Context(), o) })
 }
 
 func (a *app) upCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func (a *app) upCommand() *cobra.Command {
 		Long: `Starts the stack and leaves it running. Later runs in this folder use it, and
 still give every scenario a fresh SUT, firmware and FDR.`,
 		Example: "  tierloop up\n  tierloop run -k SMOKE-01 --fc-adapter inav --vio-strategy okvis2\n  tierloop down",
-	}, func(cmd *cobra.Command, o coordinator.Options) error { return coordinator.Up(cmd.Context(), o) })
+	}, func(cmd *cobra.Command, o run.Options) error { return run.Up(cmd.Context(), o) })
 }
 
 func downCommand() *cobra.Command {
@@ -42,19 +42,19 @@ func downCommand() *cobra.Command {
 		Short:   "Remove the stack that up kept for this folder",
 		Example: "  tierloop down",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return coordinator.Down(cmd.Context(), cmd.OutOrStdout()) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return run.Down(cmd.Context(), cmd.OutOrStdout()) },
 	}
 }
 
 // coordinate gives a command the flags of a run.
-func (a *app) coordinate(cmd *cobra.Command, do func(*cobra.Command, coordinator.Options) error) *cobra.Command {
+func (a *app) coordinate(cmd *cobra.Command, do func(*cobra.Command, run.Options) error) *cobra.Command {
 	flags := config.AddFlags(cmd.Flags())
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A closed output, as after "| head", must not end the run.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		cfg, _ := flags.Load() // the coordinator reports its problems with all the others
-		return do(cmd, coordinator.Options{Config: cfg, Scenarios: a.scenarios, Out: cmd.OutOrStdout()})
+		return do(cmd, run.Options{Config: cfg, Scenarios: a.scenarios, Out: cmd.OutOrStdout()})
 	}
 	return cmd
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"tierloop/internal/canary"
-	"tierloop/internal/disk"
-	"tierloop/internal/exit"
-	"tierloop/internal/scan"
+	"tierloop/internal/base/disk"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/evidence/canary"
+	"tierloop/internal/evidence/scan"
 )
 
 func scanCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"tierloop/internal/testenv"
+	"tierloop/internal/test/testenv"
 )
 
 // TestScripts runs testdata/script/*.txtar against the real binary. $ROOT is

@@ -18,12 +18,12 @@ import (
 	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/sat"
-	"tierloop/internal/exit"
-	"tierloop/internal/firmware"
-	"tierloop/internal/gcs"
-	"tierloop/internal/placeholder"
-	"tierloop/internal/satmock"
-	"tierloop/internal/tap"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/fc/firmware"
+	"tierloop/internal/fc/tap"
+	"tierloop/internal/service/gcs"
+	"tierloop/internal/service/placeholder"
+	"tierloop/internal/service/satmock"
 )
 
 func serveCommand() *cobra.Command {

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/term"
 
 	"tierloop/e2e"
-	"tierloop/internal/engine"
-	"tierloop/internal/exit"
-	"tierloop/internal/sitl"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/docker/engine"
+	"tierloop/internal/fc/sitl"
 )
 
 func sitlAddCommand() *cobra.Command {

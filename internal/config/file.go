@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"tierloop/internal/disk"
-	"tierloop/internal/yamlfile"
+	"tierloop/internal/base/disk"
+	"tierloop/internal/config/yamlfile"
 )
 
 // FileName is the configuration file that is read when none is named.

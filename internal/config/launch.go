@@ -8,7 +8,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/e2e/sat"
-	"tierloop/internal/sut"
+	"tierloop/internal/api/sut"
 )
 
 // MockURL is the satellite mock's address in e2e-net.

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"tierloop/internal/exit"
+	"tierloop/internal/base/exit"
 )
 
 const cleanFile = `run:

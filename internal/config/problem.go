@@ -8,7 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"tierloop/internal/exit"
+	"tierloop/internal/base/exit"
 )
 
 // door is a way in for a value. A later one wins.

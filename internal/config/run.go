@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"tierloop/e2e"
-	"tierloop/internal/results"
+	"tierloop/internal/evidence/results"
 )
 
 // Run selects the scenarios and says how to run them.

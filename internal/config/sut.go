@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"tierloop/e2e"
-	"tierloop/internal/sut"
+	"tierloop/internal/api/sut"
 )
 
 // SUT is the contract of the system under test.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"tierloop/internal/scan"
+	"tierloop/internal/evidence/scan"
 )
 
 // understand gives a setting its typed value, or records why it has none.

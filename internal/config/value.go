@@ -17,7 +17,7 @@ import (
 
 	"github.com/docker/go-units"
 
-	"tierloop/internal/results"
+	"tierloop/internal/evidence/results"
 )
 
 // Size is a number of bytes. Its units are powers of 1024, as Docker's are.

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"tierloop/e2e"
-	"tierloop/internal/command"
-	"tierloop/internal/results"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/plan/command"
 )
 
 // Item is a planned line, with what it takes to run it. One with a SkipReason

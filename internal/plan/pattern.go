@@ -10,7 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"tierloop/e2e"
-	"tierloop/internal/results"
+	"tierloop/internal/evidence/results"
 )
 
 type matcher func(*e2e.Scenario, results.Cell) bool

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"tierloop/e2e"
-	"tierloop/internal/command"
-	"tierloop/internal/exit"
-	"tierloop/internal/results"
-	"tierloop/internal/trace"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/plan/command"
+	"tierloop/internal/plan/trace"
 )
 
 // Suite is everything that could be planned.

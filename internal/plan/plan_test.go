@@ -11,10 +11,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"tierloop/e2e"
-	"tierloop/internal/exit"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/plan"
-	"tierloop/internal/results"
-	"tierloop/internal/trace"
+	"tierloop/internal/plan/trace"
 )
 
 func scenario(id string, change ...func(*e2e.Scenario)) e2e.Scenario {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"tierloop/e2e"
-	"tierloop/internal/results"
-	"tierloop/internal/trace"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/plan/trace"
 )
 
 // The specification's reasons, to the letter: downstream tools match on them.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"tierloop/internal/results"
+	"tierloop/internal/evidence/results"
 )
 
 // setUp is roughly what any scenario costs besides its length.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"tierloop/e2e"
-	"tierloop/internal/command"
-	"tierloop/internal/results"
-	"tierloop/internal/trace"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/plan/command"
+	"tierloop/internal/plan/trace"
 )
 
 // entry is a Go scenario, a command, or the stand-alone row of something deferred.

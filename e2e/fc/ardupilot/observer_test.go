@@ -13,7 +13,7 @@ import (
 
 	"tierloop/e2e/fc/ardupilot"
 	"tierloop/e2e/mavlink"
-	"tierloop/internal/testenv"
+	"tierloop/internal/test/testenv"
 )
 
 func within(t *testing.T, limit time.Duration) context.Context {

@@ -13,7 +13,7 @@ import (
 	"tierloop/e2e/fc/ardupilot"
 	"tierloop/e2e/geo"
 	"tierloop/e2e/mavlink"
-	"tierloop/internal/testenv/recording"
+	"tierloop/internal/test/recording"
 )
 
 // player gives an observer a recording at its recorded times, inside a synctest

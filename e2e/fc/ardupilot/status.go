@@ -10,7 +10,7 @@ import (
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 
 	"tierloop/e2e/mavlink"
-	"tierloop/internal/poll"
+	"tierloop/internal/base/poll"
 )
 
 // Ready waits until the autopilot would take a GPS_INPUT. It answers parameter

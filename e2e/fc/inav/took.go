@@ -8,7 +8,7 @@ import (
 	"tierloop/e2e/fc"
 	"tierloop/e2e/geo"
 	"tierloop/e2e/msp"
-	"tierloop/internal/poll"
+	"tierloop/internal/base/poll"
 )
 
 // The checks that a Verdict can name, in the order in which they are made.

@@ -14,7 +14,7 @@ import (
 	"tierloop/e2e/fc/inav"
 	"tierloop/e2e/geo"
 	"tierloop/e2e/msp"
-	"tierloop/internal/testenv"
+	"tierloop/internal/test/testenv"
 )
 
 // recording is a real controller's answers over time, and the positions it was sent.

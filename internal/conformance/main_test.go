@@ -1,9 +1,0 @@
-package conformance
-
-import (
-	"testing"
-
-	"tierloop/internal/testenv"
-)
-
-func TestMain(m *testing.M) { testenv.OwnNetwork(m) }

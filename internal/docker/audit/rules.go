@@ -1,0 +1,92 @@
+package audit
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/types"
+
+	"tierloop/internal/docker/compose"
+)
+
+var (
+	harnessNames = strings.Join(append([]string{compose.Runner}, compose.Peers...), "|")
+
+	harnessHost  = regexp.MustCompile(`(?i)(?:^|[^\w-])(` + harnessNames + `)(?:$|[^\w-])`)
+	harnessImage = regexp.MustCompile(`(?i)(?:^|/)(?:tierloop(?:-[\w.-]+)?|ardupilot-sitl|` + harnessNames + `)(?:[:@][^/]*)?$`)
+	program      = regexp.MustCompile(`(?:^|[\s/"'=])tierloop(?:-linux-\w+)?(?:$|[\s"':,@])`)
+	subcommand   = regexp.MustCompile(`^serve (?:sat|placeholder|gcs|inav|ardupilot)\b`)
+	testSwitch   = regexp.MustCompile(`^(?:PLACEHOLDER_\w+|TIERLOOP_\w+|E2E_\w+|RUN_REPLAY_E2E)$`)
+	comment      = regexp.MustCompile(`(?m)^\s*#.*$`)
+)
+
+func (r *Report) checkProject(project *types.Project) {
+	for key, network := range project.Networks {
+		r.find(key == compose.Network || strings.HasSuffix(network.Name, compose.Network), "networks.%s is the test network", key)
+	}
+	for name, s := range project.Services {
+		at := "services." + name
+		r.find(compose.IsHarness(name), "%s is a service of the harness", at)
+		r.find(harnessImage.MatchString(s.Image), "%s.image is an image of the harness, %s", at, s.Image)
+
+		aliases := []string{s.Hostname, s.ContainerName}
+		for _, network := range s.Networks {
+			if network != nil {
+				aliases = append(aliases, network.Aliases...)
+			}
+		}
+		for _, alias := range aliases {
+			r.find(compose.IsHarness(alias), "%s answers to the harness's name %s", at, alias)
+		}
+
+		command := strings.Join(slices.Concat(s.Entrypoint, s.Command), " ")
+		r.find(program.MatchString(command) || subcommand.MatchString(command), "%s runs tierloop", at)
+		r.findHost(at+".command", command)
+		for variable, value := range s.Environment {
+			r.find(testSwitch.MatchString(variable), "%s.environment.%s is a test switch", at, variable)
+			if value != nil {
+				r.findHost(at+".environment."+variable, *value)
+			}
+		}
+		for _, v := range s.Volumes {
+			r.find(v.Type == types.VolumeTypeBind && program.MatchString(filepath.Base(v.Source)), "%s.volumes mounts tierloop, %s", at, v.Source)
+		}
+		if s.Build != nil {
+			r.checkBuild(at+".build", s.Build)
+		}
+	}
+}
+
+// findHost prints the name and not the value, which may hold a password.
+func (r *Report) findHost(at, value string) {
+	if match := harnessHost.FindStringSubmatch(value); match != nil {
+		r.find(true, "%s points at the harness's %s", at, match[1])
+	}
+}
+
+func (r *Report) checkBuild(at string, build *types.BuildConfig) {
+	for name, value := range build.Args {
+		r.find(testSwitch.MatchString(name), "%s.args.%s is a test switch", at, name)
+		r.find(value != nil && harnessImage.MatchString(*value), "%s.args.%s is an image of the harness", at, name)
+	}
+	dockerfile := build.DockerfileInline
+	if dockerfile == "" {
+		if !filepath.IsAbs(build.Context) {
+			r.Outside = append(r.Outside, at+".context is remote")
+			return
+		}
+		path := build.Dockerfile
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(build.Context, path)
+		}
+		content, err := os.ReadFile(path)
+		if err != nil {
+			r.Unchecked = append(r.Unchecked, at+": "+err.Error())
+		}
+		dockerfile = string(content)
+	}
+	r.find(program.MatchString(comment.ReplaceAllString(dockerfile, "")), "%s puts tierloop into the image", at)
+}

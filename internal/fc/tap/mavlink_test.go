@@ -1,0 +1,265 @@
+package tap_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"tierloop/e2e"
+	"tierloop/e2e/fc/ardupilot"
+	"tierloop/e2e/link"
+	"tierloop/e2e/mavlink"
+	"tierloop/internal/base/poll"
+)
+
+func companion(key *mavlink.Key) *mavlink.Encoder {
+	return &mavlink.Encoder{Source: mavlink.Companion, Key: key}
+}
+
+func gpsInput(lat int32) *apm.MessageGpsInput {
+	return &apm.MessageGpsInput{FixType: 3, SatellitesVisible: 12, Lat: lat, Lon: 361234567, Hdop: 1, HorizAccuracy: 1}
+}
+
+var heartbeat = mavlink.Heartbeat(apm.MAV_TYPE_ONBOARD_CONTROLLER)
+
+func (r *rig) observeArduPilot() *ardupilot.Observer {
+	return ardupilot.New(r.dial(r.Observer), ardupilot.Options{Key: &passkey})
+}
+
+func (r *rig) awaitLatitude(o *ardupilot.Observer, lat int32) {
+	r.Helper()
+	r.must(poll.Until(r.ctx, func(ctx context.Context) error {
+		gps, err := o.GPS(ctx)
+		if err == nil && gps.Lat != lat {
+			err = fmt.Errorf("GPS_RAW_INT has latitude %d, want %d", gps.Lat, lat)
+		}
+		return err
+	}))
+}
+
+func (r *rig) nextFrame(in *mavlink.Scanner, match func(mavlink.Frame) bool) mavlink.Frame {
+	r.Helper()
+	for {
+		f, err := in.Next()
+		r.must(err)
+		if match(f) {
+			return f
+		}
+	}
+}
+
+func named(name string) func(mavlink.Frame) bool {
+	return func(f mavlink.Frame) bool { return f.Name() == name }
+}
+
+func TestMAVLinkPassesUntouchedAndIsRecorded(t *testing.T) {
+	onBoth(t, e2e.ArduPilot, func(r *rig) {
+		sut, e := r.dial(r.SUT), companion(&passkey)
+		first, second := e.Encode(heartbeat), e.Encode(gpsInput(500000001))
+		sent := slices.Concat(first, []byte("noise"), second)
+		r.write(sut, sent[:len(sent)-20]) // as a serial bridge would cut it
+		r.write(sut, sent[len(sent)-20:])
+		r.awaitLatitude(r.observeArduPilot(), 500000001) // so its signature held
+
+		got := r.await(3, fromSUT)
+		if !bytes.Equal(got[0].Bytes, first) || !got[1].Noise || !bytes.Equal(got[2].Bytes, second) || !got[2].SentBySUT() {
+			r.Errorf("recorded %+v", got)
+		}
+		in := mavlink.NewScanner(sut)
+		for _, record := range r.await(20, link.Record.ReachedSUT) {
+			if f, err := in.Next(); err != nil || !bytes.Equal(f, record.Bytes) || !f.SignedWith(passkey) {
+				r.Fatalf("the SUT got %x, %v, and the record is %x", f, err, record.Bytes)
+			}
+		}
+	})
+}
+
+// The firmware forwards what it accepts to the ground station, which so shows
+// that no port of the tap leads to the link that takes unsigned frames.
+func TestOnlySignedFramesReachArduPilot(t *testing.T) {
+	onBoth(t, e2e.ArduPilot, func(r *rig) {
+		station, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		r.must(err)
+		defer station.Close()
+		defer context.AfterFunc(r.ctx, func() { _ = station.Close() })()
+		r.fresh(link.FreshOptions{GroundStation: station.LocalAddr().String()})
+		_, from, err := station.ReadFrom(make([]byte, 2048))
+		r.must(err)
+		_, err = station.WriteTo((&mavlink.Encoder{Source: mavlink.GroundStation}).Encode(mavlink.Heartbeat(apm.MAV_TYPE_GCS)), from)
+		r.must(err)
+		in := mavlink.NewScanner(station)
+		r.nextFrame(in, named("HEARTBEAT"))
+		r.nextFrame(in, named("HEARTBEAT")) // by now it knows the ground station
+
+		sut, observer, e := r.dial(r.SUT), r.dial(r.Observer), companion(&passkey)
+		for name, send := range map[string]func([]byte){
+			"SUT":      func(b []byte) { r.write(sut, b) },
+			"observer": func(b []byte) { r.write(observer, b) },
+			"injected": func(b []byte) { r.must(r.Inject(r.ctx, b)) },
+		} {
+			send(companion(nil).Encode(&apm.MessageStatustext{Text: "unsigned"}))
+			send(companion(&mavlink.Key{9}).Encode(&apm.MessageStatustext{Text: "wrong key"}))
+			send(e.Encode(&apm.MessageStatustext{Text: name}))
+			f := r.nextFrame(in, func(f mavlink.Frame) bool { return f.Source() == mavlink.Companion })
+			if text, _ := mavlink.As[*apm.MessageStatustext](f); text.Text != name {
+				r.Errorf("on the %s link, the firmware took %s", name, f)
+			}
+		}
+		r.await(3, func(record link.Record) bool { return record.Origin == link.Injected && !record.SentBySUT() })
+	})
+}
+
+func TestSubstitutedMAVLinkHidesTheSimulatedAircraft(t *testing.T) {
+	onBoth(t, e2e.ArduPilot, func(r *rig) {
+		r.must(r.Substitute(r.ctx))
+		sut, e := r.dial(r.SUT), companion(&passkey)
+		r.write(sut, e.Encode(gpsInput(500000001)))
+		r.write(sut, e.Encode(&apm.MessageCommandLong{TargetSystem: 1, Command: common.MAV_CMD_REQUEST_MESSAGE, Param1: 33}))
+		in, verifier := mavlink.NewScanner(sut), mavlink.Verifier{Key: passkey}
+		var yaws []float32
+		check := func(last string) {
+			r.nextFrame(in, func(f mavlink.Frame) bool {
+				r.must(verifier.Accept(f))
+				if attitude, ok := mavlink.As[*apm.MessageAttitude](f); ok {
+					yaws = append(yaws, attitude.Yaw)
+				} else if fields := f.String(); strings.Contains(fields, "Lat") || strings.Contains(fields, "Xacc") {
+					r.Errorf("the SUT got %s", f)
+				}
+				if f.Source() != mavlink.Autopilot {
+					r.Errorf("the SUT got %s", f)
+				}
+				return f.Name() == last
+			})
+		}
+		check("COMMAND_ACK")
+		check("HEARTBEAT")
+		check("HEARTBEAT") // a whole round of the streams has passed
+
+		var items []link.Telemetry
+		for n := range 3 {
+			frame := companion(nil).Encode(&apm.MessageAttitude{Yaw: float32(n + 1)})
+			items = append(items, link.Telemetry{Due: time.Now().Add(time.Duration(n) * 50 * time.Millisecond), Frames: [][]byte{frame}})
+		}
+		sent, err := r.Play(r.ctx, items)
+		r.must(err)
+		for n, item := range items {
+			check("ATTITUDE")
+			if sent[n].Before(item.Due) {
+				r.Errorf("item %d was due at %s and sent at %s", n, item.Due, sent[n])
+			}
+		}
+		if !slices.Equal(yaws, []float32{1, 2, 3}) {
+			r.Errorf("the SUT got yaws %v", yaws)
+		}
+		r.await(3, func(record link.Record) bool { return record.Origin == link.Substituted })
+	})
+}
+
+func TestPlayEnds(t *testing.T) {
+	t.Parallel()
+	r := start(t, e2e.ArduPilot, "")
+	if _, err := r.Play(r.ctx, []link.Telemetry{{}, {Frames: [][]byte{[]byte("junk")}}}); err == nil || !strings.Contains(err.Error(), "item 1") {
+		t.Errorf("junk gave %v", err)
+	}
+	go func() {
+		r.await(1, func(record link.Record) bool {
+			return record.Direction == link.ToSUT && bytes.Contains(record.Bytes, []byte("played"))
+		})
+		_ = r.Stop(r.ctx)
+	}()
+	sent, err := r.Play(r.ctx, []link.Telemetry{
+		{Frames: [][]byte{companion(nil).Encode(&apm.MessageStatustext{Text: "played"})}},
+		{Due: time.Now().Add(time.Hour)},
+	})
+	if len(sent) != 1 || err == nil || !strings.Contains(err.Error(), "stopped") {
+		t.Errorf("a stopped replay gave %v, %v", sent, err)
+	}
+	if status, err := r.Status(r.ctx); err != nil || status.Alive || status.Err() != nil {
+		t.Errorf("after Stop: %+v, %v", status, err)
+	}
+	if err := r.Inject(r.ctx, []byte("x")); err == nil {
+		t.Error("injected into a stopped firmware")
+	}
+}
+
+func TestNothingOfArduPilotSurvivesFresh(t *testing.T) {
+	onBoth(t, e2e.ArduPilot, func(r *rig) {
+		sut, o := r.dial(r.SUT), r.observeArduPilot()
+		r.write(sut, companion(&passkey).Encode(gpsInput(500000001)))
+		r.awaitLatitude(o, 500000001)
+		r.must(o.SetParam(r.ctx, "EK3_SRC2_POSXY", 3))
+		r.must(errors.Join(r.Substitute(r.ctx), r.Impair(r.ctx, link.Impairment{Delay: time.Second})))
+		r.write(sut, companion(&passkey).Encode(gpsInput(500000002))) // still on its way
+		r.await(2, fromSUT)
+
+		r.fresh(link.FreshOptions{})
+		if _, err := o.GPS(r.ctx); err == nil {
+			r.Error("the last scenario's observer is still connected")
+		}
+		r.await(2, func(record link.Record) bool {
+			if record.Origin != link.Dropped || record.Direction != link.ToSUT {
+				r.Fatalf("before any SUT has sent: %+v", record)
+			}
+			return named("HEARTBEAT")(record.Bytes)
+		})
+		o = r.observeArduPilot()
+		if gps, err := o.GPS(r.ctx); err != nil || gps.Lat != 0 {
+			r.Errorf("GPS_RAW_INT is %+v, %v", gps, err)
+		}
+		if value, err := o.Param(r.ctx, "EK3_SRC2_POSXY"); err != nil || value != 0 {
+			r.Errorf("EK3_SRC2_POSXY is %g, %v", value, err)
+		}
+		sut = r.dial(r.SUT)
+		r.write(sut, companion(&passkey).Encode(heartbeat))
+		r.nextFrame(mavlink.NewScanner(sut), named("GPS_RAW_INT"))
+	})
+}
+
+func TestADeadArduPilotIsQuoted(t *testing.T) {
+	onBoth(t, e2e.ArduPilot, func(r *rig) {
+		sut, e, o := r.dial(r.SUT), companion(&passkey), r.observeArduPilot()
+		r.write(sut, e.Encode(mavlink.SetupSigning(mavlink.Autopilot, passkey)))
+		fatal := gpsInput(500000001)
+		fatal.Hdop = float32(math.NaN())
+		r.write(sut, e.Encode(fatal))
+		death := r.awaitDeath(func() { r.write(sut, e.Encode(heartbeat)) })
+		if !strings.Contains(death, "died") || !strings.Contains(death, "GPS_INPUT") || !strings.Contains(death, "Hdop:NaN") || strings.Contains(death, "1 2 3 4") {
+			r.Errorf("the message is %s", death)
+		}
+		if _, err := o.GPS(r.ctx); err == nil || r.ctx.Err() != nil {
+			r.Errorf("asking a dead firmware gave %v", err)
+		}
+		r.fresh(link.FreshOptions{})
+		r.must(r.observeArduPilot().Ready(r.ctx))
+	})
+}
+
+func TestAFirmwareThatWaitedKeepsRealTime(t *testing.T) {
+	onBoth(t, e2e.ArduPilot, func(r *rig) {
+		heartbeats := func(n int) []link.Record {
+			return r.await(n, func(record link.Record) bool { return !record.Noise && named("HEARTBEAT")(record.Bytes) })
+		}
+		_, err := r.Prepare(r.ctx)
+		r.must(err)
+		heartbeats(2) // the next one waits meanwhile
+		began := time.Now()
+		r.fresh(link.FreshOptions{})
+		third := heartbeats(3)[2]
+		if _, timestamp := mavlink.Frame(third.Bytes).Signature(); timestamp < mavlink.Timestamp(began) {
+			r.Errorf("its signing clock is %d ticks behind", mavlink.Timestamp(began)-timestamp)
+		}
+		if took := third.Time.Sub(began); took < time.Second { // load can only make it longer
+			r.Errorf("three heartbeats came in %s", took)
+		}
+	})
+}

@@ -1,0 +1,157 @@
+// Package command owns scenarios that are programs in any language: their
+// manifest, and how what a program leaves behind becomes rows.
+package command
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"tierloop/e2e"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/config/yamlfile"
+)
+
+// Scenario is one entry of a manifest.
+type Scenario struct {
+	e2e.Scenario // with no Run
+
+	Command []string
+	Image   string // empty: e2e-runner's, which can run only static programs
+	Env     map[string]string
+	// Dir is the absolute path, on the host, of the folder whose files the
+	// command finds in its working directory.
+	Dir string
+	// JUnit says that the command must write a JUnit file. One that is written
+	// is read either way.
+	JUnit bool
+	// Skips and ExpectedFailures are the only cases that may end that way.
+	Skips, ExpectedFailures []Declared
+	// Measurements must each be set by the command, and have these limits.
+	Measurements []Measurement
+}
+
+// Declared names JUnit cases, with * for any text, and says why they are special.
+type Declared struct {
+	Case   string `yaml:"case"`
+	Reason string `yaml:"reason"`
+}
+
+type manifest struct {
+	Version   int     `yaml:"version"`
+	Scenarios []entry `yaml:"scenarios"`
+}
+
+type entry struct {
+	ID               string            `yaml:"id"`
+	Name             string            `yaml:"name"`
+	TracesTo         []string          `yaml:"traces_to"`
+	Needs            []string          `yaml:"needs"`
+	Adapter          e2e.Adapter       `yaml:"fc_adapter"`
+	Budget           time.Duration     `yaml:"budget"`
+	Command          argv              `yaml:"command"`
+	Image            string            `yaml:"image"`
+	Env              map[string]string `yaml:"env"`
+	Dir              string            `yaml:"dir"`
+	JUnit            *bool             `yaml:"junit"`
+	Length           e2e.Length        `yaml:"length"`
+	Skips            []Declared        `yaml:"skips"`
+	ExpectedFailures []Declared        `yaml:"expected_failures"`
+	Measurements     []Measurement     `yaml:"measurements"`
+}
+
+const shell = "/bin/sh"
+
+// argv is a list of arguments, or one string for the shell.
+type argv []string
+
+func (a *argv) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.ScalarNode {
+		return node.Decode((*[]string)(a))
+	}
+	if strings.TrimSpace(node.Value) != "" {
+		*a = argv{shell, "-c", node.Value}
+	}
+	return nil
+}
+
+// Load reads manifests. What all scenarios must satisfy is checked by the plan.
+func Load(paths ...string) ([]Scenario, error) {
+	var scenarios []Scenario
+	for _, path := range paths {
+		var m manifest
+		if err := yamlfile.Read(path, &m); err != nil {
+			return nil, err
+		}
+		switch {
+		case m.Version > 1:
+			return nil, exit.Errorf(exit.Usage, "%s: version is %d, and this tierloop reads version 1", path, m.Version)
+		case len(m.Scenarios) == 0:
+			return nil, exit.Errorf(exit.Usage, "%s lists no scenarios", path)
+		}
+		for i, e := range m.Scenarios {
+			scenario, err := e.scenario(filepath.Dir(path))
+			if err != nil {
+				return nil, exit.Errorf(exit.Usage, "%s: scenario %d (%q): %w", path, i+1, e.ID, err)
+			}
+			scenarios = append(scenarios, scenario)
+		}
+	}
+	return scenarios, nil
+}
+
+func (e entry) scenario(base string) (Scenario, error) {
+	s := Scenario{
+		Scenario: e2e.Scenario{ID: e.ID, Name: e.Name, TracesTo: e.TracesTo, Adapter: e.Adapter, Budget: e.Budget, Length: e.Length},
+		Command:  e.Command, Image: e.Image, Env: e.Env, Dir: e.Dir,
+		Skips: e.Skips, ExpectedFailures: e.ExpectedFailures, Measurements: e.Measurements,
+	}
+	declared := slices.Concat(e.Skips, e.ExpectedFailures)
+	// pytest exits with 0 when it has skipped everything, so only its cases can be believed.
+	words := strings.ToLower(strings.Join(e.Command, " "))
+	s.JUnit = len(declared) > 0 || strings.Contains(words, "junit") || strings.Contains(words, "pytest")
+	if e.JUnit != nil {
+		s.JUnit = *e.JUnit
+	}
+	if s.Name == "" {
+		s.Name = s.ID
+	}
+	if len(s.Command) == 0 {
+		return s, errors.New("command is missing")
+	}
+	if s.Image == "" && s.Command[0] == shell {
+		return s, errors.New("the default image has no shell: name an image that has one, or give a static program and its arguments as a list")
+	}
+	for _, name := range e.Needs {
+		need, ok := e2e.NeedNamed(name)
+		if !ok {
+			return s, fmt.Errorf("needs has %q, want any of %s", name, strings.Join((^e2e.Need(0)).Names(), ", "))
+		}
+		s.Needs |= need
+	}
+	for _, d := range declared {
+		if d.Case == "" || d.Reason == "" {
+			return s, errors.New("each of skips and expected_failures needs a case and a reason")
+		}
+	}
+	for _, m := range s.Measurements {
+		if err := m.check(); err != nil {
+			return s, err
+		}
+	}
+	if !filepath.IsAbs(s.Dir) {
+		s.Dir = filepath.Join(base, s.Dir)
+	}
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		return s, fmt.Errorf("dir %s is not a folder; it is relative to the manifest", s.Dir)
+	}
+	var err error
+	s.Dir, err = filepath.Abs(s.Dir)
+	return s, err
+}

@@ -1,0 +1,109 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"path"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"tierloop/e2e"
+	"tierloop/internal/api/sut"
+	"tierloop/internal/bench"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/plan"
+	"tierloop/internal/service/worker"
+)
+
+// borrowed is the run's bench. The run keeps it from one stack to the next, so
+// that no other run, and no other SUT, comes between two of its rows.
+type borrowed struct {
+	*bench.Bench
+	worker  atomic.Pointer[worker.Client] // of the current stack
+	earlier []bench.Facts                 // of leases that were lost
+}
+
+// benchHost is the bench as one stack's lane sees it.
+type benchHost struct {
+	*bench.Bench
+	run           *run
+	measuresBoard bool // the current scenario does
+}
+
+func (*benchHost) Prepare(sut.Launch)            {}
+func (*benchHost) Release(context.Context) error { return nil }
+
+func (h *benchHost) Reset(ctx context.Context, launch sut.Launch, dir string) error {
+	h.measuresBoard = slices.ContainsFunc(h.run.items, func(item plan.Item) bool {
+		return h.run.path(item.Dir()) == dir && item.Scenario.Needs.Has(e2e.Bench)
+	})
+	return h.Bench.Reset(ctx, launch, dir)
+}
+
+// Finish withholds the verdict of a scenario about the board that lacks some of
+// the board's samples: the peak may have been among them.
+func (h *benchHost) Finish(ctx context.Context) error {
+	err := h.Bench.Finish(ctx)
+	if gap := h.Gap(); err == nil && gap != nil && h.measuresBoard {
+		return notReady{gap}
+	}
+	return err
+}
+
+// connectBench borrows a bench, unless the run still has one.
+func (l *lane) connectBench(ctx context.Context) (_ host, err error) {
+	b := &l.bench
+	b.worker.Store(l.worker)
+	if b.Bench != nil && b.Err() == nil {
+		return &benchHost{Bench: b.Bench, run: l.run}, nil
+	}
+	l.releaseBench(ctx)
+
+	l.console.Status("borrowing the bench")
+	cfg := *l.cfg
+	options := bench.Options{
+		Config: &cfg, Passkey: l.passkeyFile, Dir: l.path(path.Join(results.EvidenceDir, "bench")),
+		Notice: func(text string) { l.console.Notice("%s", text) },
+		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return b.worker.Load().Tunnel(ctx, network, address)
+		},
+	}
+	if n := len(b.earlier); n > 0 {
+		cfg.Bench.Host = []string{b.earlier[0].Host} // one run's rows are one board's
+		options.Dir += "-" + strconv.Itoa(n+1)
+	}
+	for i := range l.items {
+		options.Units = append(options.Units, cfg.SUT.For(cellOf(&l.items[i])).Unit)
+	}
+	if options.RunClock, _, err = l.worker.Site.Skew(ctx); err != nil {
+		return nil, err
+	}
+	if b.Bench, err = bench.Acquire(ctx, options); err != nil {
+		return nil, err
+	}
+	l.recordBench() // now too, for a run that is killed
+	return &benchHost{Bench: b.Bench, run: l.run}, nil
+}
+
+// releaseBench gives the bench back, if the run has one.
+func (r *run) releaseBench(ctx context.Context) {
+	b := &r.bench
+	if b.Bench == nil {
+		return
+	}
+	r.console.Status("giving the bench back")
+	r.problem(b.Release(context.WithoutCancel(ctx)))
+	r.recordBench()
+	b.earlier, b.Bench = append(b.earlier, b.Facts()), nil
+}
+
+func (r *run) recordBench() {
+	encoded, err := json.Marshal(struct {
+		bench.Facts
+		Earlier []bench.Facts `json:"earlier_leases,omitempty"`
+	}{r.bench.Facts(), r.bench.earlier})
+	r.problem(err)
+	r.update(func(facts *results.Run) { facts.Bench = encoded })
+}

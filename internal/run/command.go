@@ -1,0 +1,105 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	"tierloop/e2e"
+	"tierloop/e2e/sat"
+	"tierloop/internal/base/logfile"
+	"tierloop/internal/docker/compose"
+	"tierloop/internal/docker/stack"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/plan/command"
+)
+
+// commandRun is a scenario in any language, in a container of its own.
+type commandRun struct {
+	*attempt
+	job       stack.Job
+	container *stack.JobContainer
+	err       error // why there is none
+	result    command.Outcome
+}
+
+func (a *attempt) newJob() stack.Job {
+	manifest := a.item.Command
+	return stack.Job{
+		Image: cmp.Or(manifest.Image, a.images[compose.Runner]), Command: manifest.Command, Env: a.variables(), Dir: manifest.Dir,
+		Omit: []string{a.cfg.Run.ResultsDir, a.cfg.Run.CacheDir, a.cfg.Data.Dir, a.cfg.TileCache.Dir},
+	}
+}
+
+func (c *commandRun) make(ctx context.Context) { c.container, c.err = c.stack.NewJob(ctx, c.job) }
+
+func (c *commandRun) run(outer context.Context) {
+	log, err := logfile.Create(c.file(results.ScenarioLog), int64(c.cfg.Stack.LogLimit))
+	if err != nil {
+		c.harnessFailed(err)
+		return
+	}
+	ctx, cancel := context.WithTimeout(outer, c.item.Budget)
+	defer cancel()
+	if err = c.err; err == nil {
+		c.result.ExitCode, err = c.container.Run(ctx, log)
+	}
+	switch {
+	case outer.Err() != nil:
+		c.outcome.mute()
+	case errors.Is(err, context.DeadlineExceeded):
+		c.outcome.errorf("the command did not end within its budget of %v%s", c.item.Budget, log.LastLines())
+	case err != nil:
+		c.outcome.errorf("%v", err)
+	}
+	c.result.Output = log.LastLines()
+	c.harnessFailed(log.Close())
+}
+
+// variables is a command's whole view of the run. It is known before the attempt is set up.
+func (a *attempt) variables() map[string]string {
+	env := a.env
+	peers := a.cfg.Addresses(e2e.Adapter(env.Adapter), a.item.Scenario.Needs)
+	variables := map[string]string{
+		"RUN_ID": env.RunID, "FC_ADAPTER": env.Adapter, "VIO_STRATEGY": env.Strategy, "BUILD_KIND": env.BuildKind,
+		"TIER": string(env.Tier), "SEED": strconv.FormatUint(env.Seed, 10),
+		"LENGTH_S":    strconv.FormatFloat(a.item.Length.Seconds(), 'f', -1, 64),
+		"GCS_ADDRESS": peers.GCS, sat.EnvURL: peers.Satellite,
+		"MAVLINK_SIGNING_PASSKEY_FILE": "/run/secrets/" + compose.PasskeySecret,
+	}
+	if a.needs(e2e.FlightController) {
+		variables["FC_OBSERVER_ADDRESS"] = "tcp://" + observerAddress(e2e.Adapter(env.Adapter))
+	}
+	if a.needs(e2e.SUT) && env.Tier == results.Tier1 {
+		variables["SUT_HOST"], variables["FDR_DIR"] = compose.SUT, "/site/fdr"
+	}
+	if peers.Satellite != "" {
+		maps.Copy(variables, env.SatelliteAuth.Env())
+	}
+	maps.DeleteFunc(variables, func(_, value string) bool { return value == "" })
+	maps.Copy(variables, a.item.Command.Env)
+	maps.Copy(variables, command.Env(stack.JobOut))
+	return variables
+}
+
+func (c *commandRun) close() {
+	if c.container == nil {
+		return
+	}
+	if err := c.container.Finish(context.WithoutCancel(c.life), c.dir); err != nil {
+		c.outcome.errorf("cannot collect the command's files: %v", err)
+	}
+	if err := os.Rename(filepath.Join(c.dir, path.Base(stack.JobOut)), c.file(results.AttachmentsDir)); !errors.Is(err, os.ErrNotExist) {
+		c.harnessFailed(err)
+	}
+}
+
+func (c *commandRun) rows(row results.Row) []results.Row {
+	c.result.Files, c.result.Limits = os.DirFS(c.file(results.AttachmentsDir)), c.limits()
+	return c.item.Command.Rows(row, c.result)
+}

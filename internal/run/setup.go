@@ -1,0 +1,267 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tierloop/e2e"
+	"tierloop/e2e/docker"
+	"tierloop/e2e/mavlink"
+	"tierloop/internal/base/exit"
+	"tierloop/internal/config"
+	"tierloop/internal/data/fixture"
+	"tierloop/internal/docker/compose"
+	"tierloop/internal/docker/engine"
+	"tierloop/internal/docker/image"
+	"tierloop/internal/docker/stack"
+	"tierloop/internal/evidence/console"
+	"tierloop/internal/fc/sitl"
+	"tierloop/internal/plan"
+)
+
+// setup is all that is settled before a stack starts. Whatever is wrong with
+// the configuration, the images or the data shows here, and starts nothing.
+type setup struct {
+	Options
+	cfg     *config.Config
+	console *console.Console
+	plan    *plan.Plan
+	items   []plan.Item // those that run, longest first
+	peers   []string    // the services that they need
+
+	passkey     mavlink.Key
+	passkeyFile []byte
+	data        *fixture.Source
+	project     *compose.Project
+
+	engine   *engine.Engine
+	images   map[string]string
+	composed *stack.Composed // under plain Compose
+}
+
+func newSetup(ctx context.Context, o Options) (*setup, error) {
+	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config)}
+	if err := s.settle(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *setup) settle(ctx context.Context) error {
+	if s.Attached {
+		if err := s.findComposed(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.check(ctx); err != nil {
+		return errors.Join(err, s.missingFirmware(ctx))
+	}
+	if len(s.items) == 0 {
+		return nil
+	}
+	if err := s.connect(ctx); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.loadData(ctx) })
+	if !s.Attached {
+		group.Go(func() error { return s.makeImages(ctx) })
+	}
+	return group.Wait()
+}
+
+func (s *setup) connect(ctx context.Context) (err error) {
+	if s.engine == nil {
+		s.engine, err = engine.Connect(ctx)
+	}
+	return err
+}
+
+func (s *setup) close() {
+	s.console.Close()
+	if s.engine != nil {
+		_ = s.engine.Close() // nothing is left to lose
+	}
+}
+
+// check finds every problem that needs no engine, and reports them together.
+func (s *setup) check(ctx context.Context) error {
+	var planErr, composeErr error
+	var demands []config.Demand
+	if s.plan, planErr = Plan(s.cfg, s.Scenarios); planErr == nil {
+		s.items, demands = s.plan.Runnable(), Demands(s.plan)
+	}
+	passkeyErr := s.readPasskey()
+	if !s.Attached {
+		composeErr = s.loadProject(ctx)
+	}
+	warnings, bindingErr := s.cfg.Check(demands)
+	if err := errors.Join(bindingErr, planErr, passkeyErr, composeErr); err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	for _, warning := range warnings {
+		s.console.Notice("warning: %s", warning)
+	}
+	for i := range s.items {
+		s.peers = append(s.peers, s.peersOf(&s.items[i])...)
+	}
+	slices.Sort(s.peers)
+	s.peers = slices.Compact(s.peers)
+	return nil
+}
+
+// tapService names the service in front of each flight controller.
+var tapService = map[e2e.Adapter]string{e2e.ArduPilot: compose.ArduPilot, e2e.INav: compose.INav}
+
+func (s *setup) peersOf(item *plan.Item) []string {
+	var peers []string
+	needs := item.Scenario.Needs
+	if needs.Has(e2e.FlightController) {
+		peers = append(peers, tapService[e2e.Adapter(item.Adapter)])
+	}
+	if needs.Has(e2e.GroundStation) {
+		peers = append(peers, compose.GCS)
+	}
+	if needs.Has(e2e.Satellite) && s.cfg.Satellite.URL == "" {
+		peers = append(peers, compose.Satellite)
+	}
+	return peers
+}
+
+func (s *setup) readPasskey() (err error) {
+	if file := s.cfg.Passkey.File; file != "" {
+		s.passkeyFile, err = os.ReadFile(file)
+	} else {
+		s.passkeyFile, err = docker.Files.ReadFile(docker.PasskeyFile)
+	}
+	if err == nil {
+		s.passkey, err = mavlink.ParseKey(s.passkeyFile)
+	}
+	if err != nil {
+		return fmt.Errorf("passkey.file %s: %w", s.cfg.Passkey.File, err)
+	}
+	return nil
+}
+
+func (s *setup) loadProject(ctx context.Context) (err error) {
+	cfg := s.cfg
+	s.project, err = compose.Load(ctx, compose.Source{
+		Files: cfg.Stack.ComposeFiles, Profiles: cfg.Stack.Profiles, Env: map[string]string{"RUN_ID": cfg.Run.ID},
+		Substitute: cfg.Substitute, Reserved: cfg.SUTVariables(), Tier2: cfg.Run.Tier == 2,
+	})
+	if err != nil {
+		return err
+	}
+	for _, notice := range s.project.Notices {
+		s.console.Notice("%s", notice)
+	}
+	if s.project.OwnSUT() {
+		cfg.BindSUT()
+	}
+	s.project.Set(compose.SUT, compose.Override{Image: cfg.SUT.Image, Build: cfg.SUT.Build.Context, Dockerfile: cfg.SUT.Build.Dockerfile})
+	s.project.SetSUTPaths(compose.Paths(cfg.SUT.Paths))
+	s.project.Set(compose.Satellite, compose.Override{Env: cfg.Satellite.Auth.Credentials().Env()})
+	s.project.SetPasskey(s.passkeyFile)
+	return nil
+}
+
+func (s *setup) makeImages(ctx context.Context) error {
+	s.console.Status("preparing images")
+	own, err := image.Self(ctx, s.engine)
+	if err != nil {
+		return err
+	}
+	var missing []error
+	for _, adapter := range []e2e.Adapter{e2e.ArduPilot, e2e.INav} {
+		if service := tapService[adapter]; slices.Contains(s.peers, service) && s.cfg.RealFC(adapter) {
+			bound := s.cfg.Firmware(adapter)
+			firmware, args, err := sitl.Service(ctx, s.engine, adapter, bound.Image, bound.Binary)
+			s.project.Set(service, compose.Override{Image: firmware.ID, Args: args})
+			missing = append(missing, err)
+		}
+	}
+	if err := errors.Join(missing...); err != nil {
+		return err
+	}
+	if s.engine.SharesFiles() {
+		s.project.SetInputs(s.cfg.Data.Dir, s.cfg.Data.ExpectedResults)
+	}
+	if s.images, err = s.project.Images(ctx, s.engine, own.ID, os.Stderr); err != nil {
+		return err
+	}
+	for i := range s.items {
+		if err := s.resolveImages(ctx, &s.items[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resolveImages pulls the images that only some rows use.
+func (s *setup) resolveImages(ctx context.Context, item *plan.Item) (err error) {
+	if ref := s.cfg.SUT.For(cellOf(item)).Image; ref != s.cfg.SUT.Image && s.cfg.Run.Tier == 1 {
+		s.images[fmt.Sprint(compose.SUT, " ", item.Cell)], err = s.project.SUTImage(ctx, s.engine, ref, os.Stderr)
+	}
+	if err == nil && item.Command != nil && item.Command.Image != "" {
+		s.images[item.TestID], err = s.project.Image(ctx, s.engine, item.Command.Image, os.Stderr)
+	}
+	return err
+}
+
+// loadData reads or builds what the scenarios will ask for.
+func (s *setup) loadData(ctx context.Context) error {
+	var synthetic []string
+	if s.plan.Needs().Has(e2e.FlightData) {
+		s.console.Status("preparing the flight data")
+		longest := time.Second
+		for _, item := range s.items {
+			if item.Scenario.Needs.Has(e2e.FlightData) {
+				longest = max(longest, item.Length)
+			}
+		}
+		// A team may have only a flight, or only stills. The rows that ask for the other say so.
+		flight, flightErr := s.data.Flight(ctx, longest)
+		stills, stillsErr := s.data.Stills(ctx)
+		if flightErr != nil && stillsErr != nil {
+			return errors.Join(flightErr, stillsErr)
+		}
+		for _, err := range []error{flightErr, stillsErr} {
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		if flight.Synthetic || anySynthetic(stills) {
+			synthetic = append(synthetic, "data.dir")
+		}
+	}
+	if s.plan.Needs().Has(e2e.TileCache) {
+		cache, err := s.data.TileCache(ctx, 0)
+		if err != nil {
+			return err
+		}
+		if cache.Synthetic {
+			synthetic = append(synthetic, "tile_cache.dir")
+		}
+	}
+	if s.cfg.Run.RequireReal && len(synthetic) > 0 {
+		return exit.Errorf(exit.Usage, "--require-real: what %v names is marked as synthetic\n  bind your recorded data", synthetic)
+	}
+	return nil
+}
+
+func (s *setup) stackOptions(owner, logDir string) stack.Options {
+	return stack.Options{
+		RunID: s.cfg.Run.ID, Owner: owner, Services: s.peers,
+		LogDir: logDir, LogLimit: int64(s.cfg.Stack.LogLimit), StateDir: filepath.Join(s.cfg.Run.CacheDir, "stacks"),
+		FDRCap: int64(s.cfg.Stack.FDRCap), ReadyTimeout: s.cfg.Stack.ReadyTimeout,
+	}
+}

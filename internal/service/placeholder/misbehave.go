@@ -1,0 +1,80 @@
+package placeholder
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"tierloop/internal/base/poll"
+)
+
+// misbehave runs the defects that are about the machine and not about
+// navigation. Each stops at a gibibyte, to spare a host that sets no limits.
+func (s *sut) misbehave(ctx context.Context) error {
+	if s.has(hostileFDR) && s.fdrDir != "" {
+		if err := plantOddFiles(s.fdrDir); err != nil {
+			return err
+		}
+	}
+	if err := s.leakLocally(); err != nil {
+		return err
+	}
+	var held [][]byte
+	hold := func(mebibytes int) { held = append(held, bytes.Repeat([]byte{1}, mebibytes<<20)) }
+	if s.has(hogMemory) {
+		hold(300)
+	}
+	if s.has(fillFDR) || s.has(floodLog) || s.has(exhaustMemory) {
+		line := strings.Repeat("x", 1023) + "\n"
+		mebibyte := strings.Repeat(line, 1024)
+		for i := 0; i < 1024 && poll.Sleep(ctx, time.Second/16); i++ {
+			if s.has(fillFDR) {
+				s.recorder.log(mebibyte)
+			}
+			if s.has(floodLog) {
+				fmt.Print(mebibyte)
+			}
+			if s.has(exhaustMemory) && i < 64 {
+				hold(16)
+			}
+		}
+	}
+	<-ctx.Done()
+	runtime.KeepAlive(held)
+	return nil
+}
+
+// plantOddFiles leaves what a careless collector would follow, hang on or
+// mangle. The links lead only to the SUT's own folder, or to nothing.
+func plantOddFiles(dir string) error {
+	odd, err := os.MkdirTemp(dir, "odd-")
+	if err != nil {
+		return err
+	}
+	problems := []error{
+		os.Chmod(odd, 0o755),
+		os.Symlink("..", filepath.Join(odd, "loop")),
+		os.Symlink("/nonexistent/outside", filepath.Join(odd, "absolute.jsonl")),
+		os.Symlink("../../../nonexistent", filepath.Join(odd, "relative.jsonl")),
+		syscall.Mkfifo(filepath.Join(odd, "fifo.jsonl"), 0o644),
+		os.WriteFile(filepath.Join(odd, "unreadable"), []byte("odd\n"), 0),
+	}
+	for _, name := range []string{"two\nlines", "a;b,c", "=1+1", "<b>&'\"", "-rf", `back\slash`, " ", "ї$(x)", strings.Repeat("n", 255)} {
+		problems = append(problems, os.WriteFile(filepath.Join(odd, name), []byte("odd\n"), 0o644))
+	}
+	return errors.Join(problems...)
+}
+
+// ignoringSIGTERM returns a context that never ends.
+func ignoringSIGTERM(ctx context.Context) context.Context {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
+	return context.WithoutCancel(ctx)
+}

@@ -1,9 +1,0 @@
-package session
-
-import (
-	"tierloop/internal/egress"
-	"tierloop/internal/wire"
-)
-
-// ProbeEgress tries to get out of the SUT's network.
-const ProbeEgress wire.Call[wire.None, egress.Report] = "sut.egress"

@@ -1,0 +1,81 @@
+package acceptance
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v4"
+
+	"tierloop/ci"
+	"tierloop/internal/test/testenv"
+)
+
+type pipelineStep struct {
+	Name     string
+	Run      string   // GitHub
+	Commands []string // Woodpecker
+}
+
+// stepScripts returns the named steps of a Woodpecker workflow, or of a GitHub job.
+func stepScripts(t *testing.T, pipeline, job string, names ...string) string {
+	t.Helper()
+	var parsed struct {
+		Steps []pipelineStep
+		Jobs  map[string]struct{ Steps []pipelineStep }
+	}
+	check(t, yaml.Unmarshal([]byte(pipeline), &parsed))
+	steps := append(parsed.Steps, parsed.Jobs[job].Steps...)
+	var script []string
+	for _, name := range names {
+		i := slices.IndexFunc(steps, func(s pipelineStep) bool { return s.Name == name })
+		if i < 0 {
+			t.Fatalf("%s has no step %q", job, name)
+		}
+		script = append(append(script, steps[i].Run), steps[i].Commands...)
+	}
+	return strings.Join(script, "\n")
+}
+
+// TestPipelineStepsRun runs the pipelines' own commands, each job in a folder of
+// its own.
+func TestPipelineStepsRun(t *testing.T) {
+	github, woodpecker := ci.GitHub()[".github/workflows/tierloop.yml"], ci.Woodpecker()
+	for name, p := range map[string]struct{ tier1, tier2, merge string }{
+		"github": {
+			stepScripts(t, github, "tier1", "Run", "Pack") + "\nmv run-*.tgz $STORE",
+			stepScripts(t, github, "tier2", "Run"),
+			"cp -R $STORE parts\n" + stepScripts(t, github, "merge", "Merge", "Pack"),
+		},
+		"woodpecker": {
+			stepScripts(t, woodpecker[".woodpecker/tier1.yaml"], "", "run", "upload"),
+			stepScripts(t, woodpecker[".woodpecker/tier2.yaml"], "", "run"),
+			stepScripts(t, woodpecker[".woodpecker/merge.yaml"], "", "merge", "upload"),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			store := t.TempDir()
+			job := func(script, adapter, pattern string) *invocation {
+				i := prepare(t, testenv.Tool(t, "bash"), "-euo", "pipefail", "-c", script).write("tierloop.yaml", "run: {pattern: "+pattern+"}\n")
+				i.ID = "production-" + i.ID
+				i.RunDir = filepath.Join(i.Dir, "e2e-results", "run-"+i.ID)
+				i.Env = append(i.Env, "PATH="+filepath.Dir(testenv.Binary(t))+":"+os.Getenv("PATH"), "RUN_ID="+i.ID, "STORE="+store, "CI_PIPELINE_NUMBER=7",
+					"BUILD_KIND=production", "FC_ADAPTER="+adapter, "VIO_STRATEGY=okvis2", "SHARD=1", "SHARDS=1", "PATTERN="+pattern, "FULL=false")
+				return i
+			}
+			job(p.tier1, "inav", "SMOKE-01").wait().wantExit(2, "require-real")
+			job(p.tier2, "inav", "SMOKE-01").wait().wantExit(2, "bench.host")
+
+			// SMOKE-02 uses nothing that has a stand-in.
+			first, second := job(p.tier1, "inav", "SMOKE-02").start(), job(p.tier1, "ardupilot", "SMOKE-02").start()
+			first.finish().wantExit(0)
+			second.finish().wantExit(0)
+			if rows := job(p.merge, "", "").wait().wantExit(0, "intact").wantRows("SMOKE-02", "PASS"); cellsOf(rows) != "ardupilot/okvis2 inav/okvis2" {
+				t.Errorf("merged %+v", rows)
+			}
+		})
+	}
+}
