@@ -39,6 +39,11 @@ type Row struct {
 	Velocity     [3]float64 `json:"velocity"` // north, east, down in m/s
 	HeadingDeg   float64    `json:"heading_deg"`
 
+	// These are zero when the recording lacks them.
+	RollDeg  float64 `json:"roll_deg"`  // right wing down
+	PitchDeg float64 `json:"pitch_deg"` // nose up
+	Airspeed float64 `json:"airspeed"`  // m/s
+
 	// Spoof, when set, is what the flight controller's GPS reports at this row.
 	Spoof *Fix `json:"spoof,omitempty"`
 }
@@ -77,6 +82,8 @@ type Still struct {
 	Path      string    `json:"path"` // as in Frame
 	Position  geo.Point `json:"position"`
 	Synthetic bool      `json:"synthetic"`
+	// Pose is the height and attitude that it was taken from, when they are known.
+	Pose *Row `json:"pose,omitempty"`
 }
 
 // Frame makes the still due at a time.

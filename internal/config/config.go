@@ -27,6 +27,8 @@ type Config struct {
 	Satellite    Satellite `yaml:"satellite" doc:"The satellite service."`
 	Data         Data      `yaml:"data" doc:"Your recorded flight, stills and ground truth."`
 	TileCache    TileCache `yaml:"tile_cache" doc:"The tile cache that is mounted into the SUT."`
+	Camera       Camera    `yaml:"camera" doc:"The camera, and its flaws."`
+	World        World     `yaml:"world" doc:"The ground, the route and the wind of simulated flights."`
 	Passkey      Passkey   `yaml:"passkey" doc:"The MAVLink signing passkey."`
 	Bench        Bench     `yaml:"bench" doc:"The Tier-2 board."`
 	Chamber      Chamber   `yaml:"chamber" doc:"The thermal chamber."`
@@ -36,6 +38,8 @@ type Config struct {
 	Egress       Egress    `yaml:"egress" doc:"The egress probe."`
 	Canary       Canary    `yaml:"canary" doc:"The scan for leaked secrets."`
 	Compare      Compare   `yaml:"compare" doc:"Comparison of two runs."`
+	Report       Report    `yaml:"report" doc:"What the report holds."`
+	Regress      Regress   `yaml:"regress" doc:"Comparison of a run with its baselines."`
 
 	loaded       *loader
 	sutInCompose bool

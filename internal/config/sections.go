@@ -11,29 +11,6 @@ type Stack struct {
 	FDRCap       Size          `yaml:"fdr_cap" default:"64GiB" min:"1" doc:"Size of the FDR volume."`
 }
 
-// FC binds the flight controllers.
-type FC struct {
-	ArduPilot Firmware `yaml:"ardupilot" doc:"ArduPlane SITL."`
-	INav      Firmware `yaml:"inav" doc:"iNav SITL."`
-}
-
-// Firmware is a simulator image of the user's own.
-type Firmware struct {
-	Image  string `yaml:"image" doc:"Your own simulator image. Default: the one made by tierloop sitl add."`
-	Binary string `yaml:"binary" is:"remote" doc:"Path of the firmware in that image."`
-}
-
-// Data binds the user's recorded input.
-type Data struct {
-	Dir             string `yaml:"dir" is:"dir" doc:"Folder with the flight (video and data_imu.csv), the stills and coordinates.csv."`
-	ExpectedResults string `yaml:"expected_results" is:"dir" doc:"Folder of expected results. Default: expected_results in data.dir."`
-}
-
-// TileCache binds the user's tiles.
-type TileCache struct {
-	Dir string `yaml:"dir" is:"dir" doc:"A prebuilt tile cache: tiles/, manifest.csv and descriptors.index."`
-}
-
 // Passkey binds the MAVLink signing key.
 type Passkey struct {
 	File string `yaml:"file" is:"file" doc:"File with 64 hex digits or 32 raw bytes. Default: the TEST ONLY passkey."`
