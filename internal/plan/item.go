@@ -25,12 +25,3 @@ type Item struct {
 func (it Item) Row() results.Row {
 	return results.Row{Planned: it.Planned, Shortened: results.Shorten(it.Length, it.Scenario.Length.Full)}
 }
-
-// Judge applies an expected failure to a row that ended as PASS or FAIL. Do not
-// call it for a crash, a hang or a panic: those are not the failure that was expected.
-func (it Item) Judge(row results.Row) results.Row {
-	if it.ExpectedFailure == "" {
-		return row
-	}
-	return row.Expecting(it.ExpectedFailure)
-}

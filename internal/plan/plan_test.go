@@ -116,21 +116,19 @@ func TestSkipRules(t *testing.T) {
 
 func TestExpectedFailure(t *testing.T) {
 	suite, _ := plan.LoadSuite([]e2e.Scenario{scenario("FT-P-19-scene-change")}, nil, nil)
-	judge := func(result results.Result) results.Row {
+	expected := func() string {
 		p, err := plan.Make(suite, oneCell("scene-change"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		return p.Items[0].Judge(p.Items[0].Ended(result, ""))
+		return p.Items[0].ExpectedFailure
 	}
-	for ended, want := range map[results.Result]results.Result{results.Fail: results.XFail, results.Pass: results.Fail, results.Error: results.Error} {
-		if row := judge(ended); row.Result != want || ended != results.Error && !strings.Contains(row.Message, "mitigation SCENE-CHANGE") {
-			t.Errorf("%s became %s: %s", ended, row.Result, row.Message)
-		}
+	if got := expected(); !strings.Contains(got, "mitigation SCENE-CHANGE") {
+		t.Errorf("the expected failure is %q", got)
 	}
 	suite.Matrix.Exceptions = append(suite.Matrix.Exceptions, trace.Exception{Scenario: "FT-P-19-scene-change", Result: results.Pass})
-	if row := judge(results.Pass); row.Result != results.Pass {
-		t.Errorf("a later exception did not take it back: %s", row.Message)
+	if got := expected(); got != "" {
+		t.Errorf("a later exception did not take it back: %s", got)
 	}
 }
 

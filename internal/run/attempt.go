@@ -13,23 +13,42 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/e2e/link"
+	"tierloop/e2e/mavlink"
 	"tierloop/internal/api"
+	"tierloop/internal/api/sut"
+	"tierloop/internal/config"
+	"tierloop/internal/data/fixture"
+	"tierloop/internal/evidence/canary"
+	"tierloop/internal/evidence/report"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/plan"
+	"tierloop/internal/run/judge"
+	"tierloop/internal/run/supervisor"
 )
 
-// attempt is one planned line on a lane, from set-up to its rows.
+// shared is what all of a run's attempts work with. None of it changes during the run.
+type shared struct {
+	cfg      *config.Config
+	data     *fixture.Source
+	passkey  mavlink.Key
+	images   map[string]string
+	canaries *canary.Set
+	report   *report.Writer
+}
+
+// attempt is one planned line on one stack, from set-up to its rows.
 type attempt struct {
-	*lane
+	shared
+	stack   *liveStack
 	item    *plan.Item
 	dir     string
 	env     api.Env
-	outcome outcome
+	outcome judge.Outcome
 	// halt ends the scenario early, once the reason is in the outcome.
 	halt context.CancelFunc
 
-	sut *supervisor  // nil unless the scenario needs the SUT
-	tap *link.Client // nil unless it needs the flight controller
+	sut *supervisor.Supervisor // nil unless the scenario needs the SUT
+	tap *link.Client           // nil unless it needs the flight controller
 
 	mu         sync.Mutex
 	standIns   []string
@@ -46,16 +65,16 @@ type body interface {
 	run(ctx context.Context)
 	// close waits for its output.
 	close()
-	// rows turns the judged row into those of the report.
-	rows(results.Row) []results.Row
+	// rows has the judge make the report's rows from one without a result.
+	rows(results.Row, judge.Rules) []results.Row
 }
 
-func newAttempt(l *lane, item *plan.Item) *attempt {
-	cfg := l.cfg
-	return &attempt{lane: l, item: item, dir: l.path(item.Dir()), handedOut: map[string]bool{}, env: api.Env{
+func newAttempt(s shared, on *liveStack, item *plan.Item) *attempt {
+	cfg, dir := s.cfg, filepath.Join(s.report.Dir(), filepath.FromSlash(item.Dir()))
+	return &attempt{shared: s, stack: on, item: item, dir: dir, handedOut: map[string]bool{}, env: api.Env{
 		RunID: cfg.Run.ID, Adapter: item.Adapter, Strategy: item.Strategy, BuildKind: item.BuildKind, Tier: item.Tier,
 		Seed: uint64(cfg.Run.Seed), SatelliteURL: cfg.Addresses("", item.Scenario.Needs).Satellite,
-		SatelliteAuth: cfg.Satellite.Auth.Credentials(), Passkey: l.passkey, Records: cfg.SUT.FDR,
+		SatelliteAuth: cfg.Satellite.Auth.Credentials(), Passkey: s.passkey, Records: cfg.SUT.FDR,
 		FDRCapBytes: int64(cfg.Stack.FDRCap), ReferenceDate: cfg.Run.ReferenceDate,
 	}}
 }
@@ -64,24 +83,24 @@ func (a *attempt) needs(n e2e.Need) bool { return a.item.Scenario.Needs.Has(n) }
 
 func (a *attempt) file(name string) string { return filepath.Join(a.dir, filepath.FromSlash(name)) }
 
-// run always returns at least one row. next is the item that probably follows.
-func (a *attempt) run(outer context.Context, next *plan.Item) []results.Row {
+// run always returns at least one row. It calls begun once the set-up is done.
+func (a *attempt) run(outer context.Context, begun func()) []results.Row {
 	began := time.Now()
 	row := a.item.Row()
 	row.StartedAt = began
 	if err := os.MkdirAll(a.dir, 0o755); err != nil {
-		a.outcome.breakf("%v", err)
-		return []results.Row{a.outcome.judge(row, false)}
+		a.outcome.Breakf("%v", err)
+		return []results.Row{a.outcome.Scenario(row, judge.Rules{})}
 	}
 	ctx, halt := context.WithCancel(outer)
 	defer halt()
 	a.halt = halt
-	defer context.AfterFunc(a.life, halt)()
+	defer context.AfterFunc(a.stack.ctx, halt)()
 
 	scenario := a.newBody()
 	err := a.setUp(ctx, scenario)
 	if err == nil && ctx.Err() == nil {
-		a.prepare(a.item, next)
+		begun()
 		row.StartedAt = time.Now()
 		row.SetupMS = row.StartedAt.Sub(began).Milliseconds()
 		stopWatching := a.watch(ctx)
@@ -93,44 +112,29 @@ func (a *attempt) run(outer context.Context, next *plan.Item) []results.Row {
 		a.harnessFailed(err)
 	}
 	if outer.Err() != nil {
-		a.outcome.breakf("stopped: %v", context.Cause(outer))
+		a.outcome.Breakf("stopped: %v", context.Cause(outer))
 	}
 
 	var closing sync.WaitGroup
 	closing.Go(scenario.close)
 	a.tearDown()
 	closing.Wait()
-	if cause := context.Cause(a.life); cause != nil {
-		a.outcome.breakf("%v", cause)
+	if cause := context.Cause(a.stack.ctx); cause != nil {
+		a.outcome.Breakf("%v", cause)
 	}
 
 	slices.Sort(a.standIns)
 	row.StandIns = slices.Compact(a.standIns)
-	a.update(func(facts *results.Run) {
-		for _, change := range a.facts {
-			change(facts)
-		}
-	})
-	return a.verdict(scenario, row)
-}
-
-func (a *attempt) verdict(scenario body, base results.Row) []results.Row {
-	rows := scenario.rows(a.outcome.judge(base, a.item.ExpectedFailure != ""))
-	for i, row := range rows {
-		switch {
-		case row.Result == results.Fail && a.sut != nil && a.host.Interrupted():
-			rows[i].Result, rows[i].Message = results.Error, "the link to the bench was down for a time, so this is no verdict on the SUT: "+row.Message
-		case !a.outcome.disturbed():
-			rows[i] = a.item.Judge(row)
-		}
+	if a.sut != nil && a.stack.host.Interrupted() {
+		a.outcome.Unfairf("the link to the bench was down for a time")
 	}
-	return rows
+	return scenario.rows(row, judge.Rules{Limits: a.limits(), ExpectedFailure: a.item.ExpectedFailure})
 }
 
 // setUp makes everything fresh, and only then starts the SUT.
 func (a *attempt) setUp(ctx context.Context, scenario body) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	for _, name := range a.peersOf(a.item) {
+	for _, name := range peersOf(a.cfg, a.item) {
 		group.Go(func() error { return a.freshPeer(groupCtx, name) })
 	}
 	group.Go(func() error { return a.stageData(groupCtx) })
@@ -150,7 +154,33 @@ func (a *attempt) setUp(ctx context.Context, scenario body) error {
 	if err := group.Wait(); err != nil || a.sut == nil {
 		return err
 	}
-	return a.sut.control(ctx, api.Start)
+	return a.sut.Control(ctx, api.Start)
+}
+
+func (a *attempt) freshSUT(ctx context.Context) error {
+	host := a.stack.host
+	launch, err := a.launch(ctx)
+	if err != nil {
+		return err
+	}
+	if err := host.Reset(ctx, launch, a.dir); err != nil {
+		return err
+	}
+	a.sut = supervisor.New(a.stack.ctx, supervisor.Options{
+		Process: host, Ready: a.cfg.SUT.Ready, Log: a.file(results.SUTLog), MaxLine: int(a.cfg.Stack.LogLimit),
+		FDR: host.Site().FDR, Outcome: &a.outcome,
+		Started: func() { a.canaries.Delivered(launch.Env) }, Halt: a.halt, Lost: a.harnessFailed,
+	})
+	return nil
+}
+
+// launch says how to run the SUT.
+func (a *attempt) launch(ctx context.Context) (sut.Launch, error) {
+	addresses, err := a.stack.host.Addresses(ctx, a.cfg.Addresses(e2e.Adapter(a.item.Adapter), a.item.Scenario.Needs))
+	launch := a.cfg.Launch(cellOf(a.item), addresses)
+	launch.MeasuresBoard = a.needs(e2e.Bench)
+	a.canaries.Give(&launch)
+	return launch, err
 }
 
 // watch checks, while the scenario runs, what sends no event when it goes wrong.
@@ -188,15 +218,15 @@ func every(ctx context.Context, interval time.Duration, f func(context.Context))
 
 // tearDown stops the SUT and then collects, so that the evidence has its last words.
 func (a *attempt) tearDown() {
-	ctx := context.WithoutCancel(a.life)
+	ctx := context.WithoutCancel(a.stack.ctx)
 	var wg sync.WaitGroup
 	if a.sut != nil {
-		a.harnessFailed(a.sut.end(ctx))
+		a.harnessFailed(a.sut.End(ctx))
 		wg.Go(func() { a.harnessFailed(a.collectSUT(ctx)) })
 	}
 	for _, collect := range a.collectors {
 		wg.Go(func() {
-			ctx, cancel := a.patience(ctx, "a service")
+			ctx, cancel := a.withTimeout(ctx, "a service")
 			defer cancel()
 			a.harnessFailed(collect(ctx))
 		})
@@ -211,9 +241,9 @@ func (a *attempt) harnessFailed(err error) {
 		return
 	}
 	if _, sound := errors.AsType[notReady](err); !sound {
-		err = a.blame(err)
+		err = a.stack.blame(err)
 	}
-	a.outcome.breakf("%v", err)
+	a.outcome.Breakf("%v", err)
 }
 
 // afterwards adds a step to tearDown.

@@ -3,17 +3,16 @@ package run
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"path"
-	"slices"
 	"strconv"
 	"sync/atomic"
 
-	"tierloop/e2e"
 	"tierloop/internal/api/sut"
 	"tierloop/internal/bench"
+	"tierloop/internal/docker/egress"
 	"tierloop/internal/evidence/results"
-	"tierloop/internal/plan"
 	"tierloop/internal/service/worker"
 )
 
@@ -28,17 +27,15 @@ type borrowed struct {
 // benchHost is the bench as one stack's lane sees it.
 type benchHost struct {
 	*bench.Bench
-	run           *run
 	measuresBoard bool // the current scenario does
 }
 
-func (*benchHost) Prepare(sut.Launch)            {}
-func (*benchHost) Release(context.Context) error { return nil }
+func (*benchHost) ProbeEgress(context.Context, []string) (egress.Report, error) {
+	return egress.Report{}, errors.New("egress is probed only on Tier-1")
+}
 
 func (h *benchHost) Reset(ctx context.Context, launch sut.Launch, dir string) error {
-	h.measuresBoard = slices.ContainsFunc(h.run.items, func(item plan.Item) bool {
-		return h.run.path(item.Dir()) == dir && item.Scenario.Needs.Has(e2e.Bench)
-	})
+	h.measuresBoard = launch.MeasuresBoard
 	return h.Bench.Reset(ctx, launch, dir)
 }
 
@@ -53,19 +50,19 @@ func (h *benchHost) Finish(ctx context.Context) error {
 }
 
 // connectBench borrows a bench, unless the run still has one.
-func (l *lane) connectBench(ctx context.Context) (_ host, err error) {
-	b := &l.bench
-	b.worker.Store(l.worker)
+func (r *run) connectBench(ctx context.Context, w *worker.Client) (_ host, err error) {
+	b := &r.bench
+	b.worker.Store(w)
 	if b.Bench != nil && b.Err() == nil {
-		return &benchHost{Bench: b.Bench, run: l.run}, nil
+		return &benchHost{Bench: b.Bench}, nil
 	}
-	l.releaseBench(ctx)
+	r.releaseBench(ctx)
 
-	l.console.Status("borrowing the bench")
-	cfg := *l.cfg
+	r.console.Status("borrowing the bench")
+	cfg := *r.cfg
 	options := bench.Options{
-		Config: &cfg, Passkey: l.passkeyFile, Dir: l.path(path.Join(results.EvidenceDir, "bench")),
-		Notice: func(text string) { l.console.Notice("%s", text) },
+		Config: &cfg, Passkey: r.passkeyFile, Dir: r.path(path.Join(results.EvidenceDir, "bench")),
+		Notice: func(text string) { r.console.Notice("%s", text) },
 		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 			return b.worker.Load().Tunnel(ctx, network, address)
 		},
@@ -74,17 +71,17 @@ func (l *lane) connectBench(ctx context.Context) (_ host, err error) {
 		cfg.Bench.Host = []string{b.earlier[0].Host} // one run's rows are one board's
 		options.Dir += "-" + strconv.Itoa(n+1)
 	}
-	for i := range l.items {
-		options.Units = append(options.Units, cfg.SUT.For(cellOf(&l.items[i])).Unit)
+	for i := range r.items {
+		options.Units = append(options.Units, cfg.SUT.For(cellOf(&r.items[i])).Unit)
 	}
-	if options.RunClock, _, err = l.worker.Site.Skew(ctx); err != nil {
+	if options.RunClock, _, err = w.Site.Skew(ctx); err != nil {
 		return nil, err
 	}
 	if b.Bench, err = bench.Acquire(ctx, options); err != nil {
 		return nil, err
 	}
-	l.recordBench() // now too, for a run that is killed
-	return &benchHost{Bench: b.Bench, run: l.run}, nil
+	r.recordBench() // now too, for a run that is killed
+	return &benchHost{Bench: b.Bench}, nil
 }
 
 // releaseBench gives the bench back, if the run has one.

@@ -13,40 +13,39 @@ import (
 	"strings"
 
 	"tierloop/e2e/fdr"
-	"tierloop/internal/base/logfile"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/service/site"
 )
 
 // collectSUT stores what a stopped SUT left, and empties its FDR.
 func (a *attempt) collectSUT(ctx context.Context) error {
-	samples := a.host.Samples()
+	samples := a.stack.host.Samples()
 	// The file is there even without samples, so that a row's evidence does not depend on timing.
-	finishErr := errors.Join(a.host.Finish(ctx), a.writeFile(results.SUTSamples, func(w io.Writer) error { return writeSamples(w, samples) }))
+	finishErr := errors.Join(a.stack.host.Finish(ctx), a.writeFile(results.SUTSamples, func(w io.Writer) error { return writeSamples(w, samples) }))
 
 	dir := a.file(results.FDRDir)
-	got, err := a.host.Site().CollectFDR(ctx, dir, int64(a.cfg.Stack.FDRCap))
+	got, err := a.stack.host.Site().CollectFDR(ctx, dir, int64(a.cfg.Stack.FDRCap))
 	for _, f := range got.Files {
 		a.report.Hashed(filepath.Join(dir, f.Path), f.SHA256)
 	}
 	if n := len(got.Skipped); n > 0 {
-		a.outcome.notef("%d entries of the FDR are not regular files and were left out, such as %q", n, got.Skipped[0])
+		a.outcome.Notef("%d entries of the FDR are not regular files and were left out, such as %q", n, got.Skipped[0])
 	}
 	if errors.Is(err, site.ErrTooLarge) {
 		a.overCap()
-		a.outcome.notef("the FDR was collected only up to its cap")
+		a.outcome.Notef("the FDR was collected only up to its cap")
 		err = nil
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot collect the FDR: %w", err)
 	}
 	a.confirmCell(dir)
-	return errors.Join(finishErr, err, a.host.Site().Reset(ctx))
+	return errors.Join(finishErr, err, a.stack.host.Site().Reset(ctx))
 }
 
 // checkFDRSize stops a SUT that would fill the disk, where no quota does.
 func (a *attempt) checkFDRSize(ctx context.Context) error {
-	files, err := a.host.Site().ListFDR(ctx)
+	files, err := a.stack.host.Site().ListFDR(ctx)
 	var size int64
 	for _, f := range files {
 		size += f.Size
@@ -58,9 +57,7 @@ func (a *attempt) checkFDRSize(ctx context.Context) error {
 	return err
 }
 
-func (a *attempt) overCap() { a.outcome.crashf("the FDR grew past its cap of %v", a.cfg.Stack.FDRCap) }
-
-func (a *attempt) lastLines() string { return logfile.LastLinesOf(a.file(results.SUTLog)) }
+func (a *attempt) overCap() { a.outcome.Crashf("the FDR grew past its cap of %v", a.cfg.Stack.FDRCap) }
 
 // confirmCell checks that the SUT ran the strategy that the row will name.
 func (a *attempt) confirmCell(dir string) {
@@ -76,7 +73,7 @@ func (a *attempt) confirmCell(dir string) {
 		}
 		var strategy string
 		if confirmed = json.Unmarshal(payload[field], &strategy) == nil && strategy == a.item.Strategy; !confirmed {
-			a.outcome.breakf("the SUT was asked to run %s, but %s in its FDR is %.80s (%s, line %d)", a.item.Strategy, field, payload[field], record.File, record.Line)
+			a.outcome.Breakf("the SUT was asked to run %s, but %s in its FDR is %.80s (%s, line %d)", a.item.Strategy, field, payload[field], record.File, record.Line)
 		}
 		return
 	}

@@ -17,6 +17,7 @@ import (
 	"tierloop/internal/docker/stack"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/plan/command"
+	"tierloop/internal/run/judge"
 )
 
 // commandRun is a scenario in any language, in a container of its own.
@@ -25,7 +26,7 @@ type commandRun struct {
 	job       stack.Job
 	container *stack.JobContainer
 	err       error // why there is none
-	result    command.Outcome
+	result    judge.Left
 }
 
 func (a *attempt) newJob() stack.Job {
@@ -51,11 +52,11 @@ func (c *commandRun) run(outer context.Context) {
 	}
 	switch {
 	case outer.Err() != nil:
-		c.outcome.mute()
+		c.outcome.Stopped()
 	case errors.Is(err, context.DeadlineExceeded):
-		c.outcome.errorf("the command did not end within its budget of %v%s", c.item.Budget, log.LastLines())
+		c.outcome.Errorf("the command did not end within its budget of %v%s", c.item.Budget, log.LastLines())
 	case err != nil:
-		c.outcome.errorf("%v", err)
+		c.outcome.Errorf("%v", err)
 	}
 	c.result.Output = log.LastLines()
 	c.harnessFailed(log.Close())
@@ -91,15 +92,15 @@ func (c *commandRun) close() {
 	if c.container == nil {
 		return
 	}
-	if err := c.container.Finish(context.WithoutCancel(c.life), c.dir); err != nil {
-		c.outcome.errorf("cannot collect the command's files: %v", err)
+	if err := c.container.Finish(context.WithoutCancel(c.stack.ctx), c.dir); err != nil {
+		c.outcome.Errorf("cannot collect the command's files: %v", err)
 	}
 	if err := os.Rename(filepath.Join(c.dir, path.Base(stack.JobOut)), c.file(results.AttachmentsDir)); !errors.Is(err, os.ErrNotExist) {
 		c.harnessFailed(err)
 	}
 }
 
-func (c *commandRun) rows(row results.Row) []results.Row {
-	c.result.Files, c.result.Limits = os.DirFS(c.file(results.AttachmentsDir)), c.limits()
-	return c.item.Command.Rows(row, c.result)
+func (c *commandRun) rows(base results.Row, rules judge.Rules) []results.Row {
+	c.result.Files = os.DirFS(c.file(results.AttachmentsDir))
+	return c.outcome.Command(base, c.item.Command, c.result, rules)
 }

@@ -23,7 +23,7 @@ func (a *attempt) stageData(ctx context.Context) error {
 		if _, err := a.mountTiles(ctx, 0); err != nil {
 			return err
 		}
-	} else if err := a.host.Site().SyncTiles(ctx, ""); err != nil {
+	} else if err := a.stack.host.Site().SyncTiles(ctx, ""); err != nil {
 		return err
 	}
 	if !a.needs(e2e.FlightData) {
@@ -49,11 +49,11 @@ func (a *attempt) handleData(mux *wire.Mux) {
 	api.Tiles.Handle(mux, a.mountTiles)
 	api.Stage.Handle(mux, a.stage)
 	api.Play.Handle(mux, func(ctx context.Context, cues []site.Cue, released func(time.Time) error) error {
-		skew, err := a.host.Skew(ctx)
+		skew, err := a.stack.host.Skew(ctx)
 		if err != nil {
 			return err
 		}
-		return a.host.Site().Play(ctx, cues, skew, released)
+		return a.stack.host.Site().Play(ctx, cues, skew, released)
 	})
 }
 
@@ -86,7 +86,7 @@ func (a *attempt) mountTiles(ctx context.Context, ageMonths int) ([]flight.Tile,
 	}
 	a.used("tile_cache", results.SyntheticTileCache, cache.Synthetic)
 	handOut(a, cache.Tiles, func(t flight.Tile) string { return t.Path })
-	return cache.Tiles, a.host.Site().SyncTiles(ctx, cache.Dir)
+	return cache.Tiles, a.stack.host.Site().SyncTiles(ctx, cache.Dir)
 }
 
 func handOut[T any](a *attempt, things []T, path func(T) string) {
@@ -110,5 +110,5 @@ func (a *attempt) stage(ctx context.Context, frames []flight.Frame) ([]string, e
 		}
 		contents[i] = site.Content{Path: frame.Path, Data: frame.Data}
 	}
-	return a.host.Site().Stage(ctx, contents)
+	return a.stack.host.Site().Stage(ctx, contents)
 }

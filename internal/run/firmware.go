@@ -15,7 +15,7 @@ import (
 // adapters lists those whose flight controller a row needs.
 func (s *setup) adapters() []e2e.Adapter {
 	return slices.DeleteFunc([]e2e.Adapter{e2e.ArduPilot, e2e.INav}, func(adapter e2e.Adapter) bool {
-		return !slices.ContainsFunc(s.items, func(item plan.Item) bool { return slices.Contains(s.peersOf(&item), tapService[adapter]) })
+		return !slices.ContainsFunc(s.items, func(item plan.Item) bool { return slices.Contains(peersOf(s.cfg, &item), tapService[adapter]) })
 	})
 }
 

@@ -6,12 +6,12 @@ import (
 	"strconv"
 	"time"
 
-	"tierloop/e2e"
 	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
 	"tierloop/internal/docker/compose"
+	"tierloop/internal/docker/egress"
 	"tierloop/internal/docker/stack"
-	"tierloop/internal/plan"
+	"tierloop/internal/run/supervisor"
 	"tierloop/internal/service/site"
 	"tierloop/internal/service/worker"
 )
@@ -19,16 +19,9 @@ import (
 // host is where the SUT runs: a container on Tier-1, a systemd unit on a bench
 // on Tier-2. Nothing else differs between the tiers.
 type host interface {
-	// Prepare may get the next scenario's Reset under way.
-	Prepare(next sut.Launch)
+	supervisor.Process
 	// Reset makes a SUT that has never run, with its evidence going to dir.
 	Reset(ctx context.Context, launch sut.Launch, dir string) error
-	Start(context.Context) error
-	Stop(context.Context) error
-	Kill(context.Context) error
-	// Exited is closed when the latest start has ended.
-	Exited() <-chan struct{}
-	Health(context.Context) (sut.Health, error)
 	Samples() []sut.Sample
 	// Finish completes the scenario's evidence.
 	Finish(context.Context) error
@@ -42,14 +35,13 @@ type host interface {
 	// Interrupted reports whether the SUT's links have stalled since Reset,
 	// through no fault of its own.
 	Interrupted() bool
-	// DialSUT connects to one of the SUT's own TCP ports.
-	DialSUT(ctx context.Context, port int) (net.Conn, error)
-	// Release gives the host back.
-	Release(context.Context) error
+	// ProbeEgress tries to get out of the SUT's network, also to the user's targets.
+	ProbeEgress(ctx context.Context, targets []string) (egress.Report, error)
 }
 
 type containerHost struct {
 	*stack.SUT
+	stack  *stack.Stack
 	worker *worker.Client
 }
 
@@ -63,7 +55,10 @@ func (h containerHost) Reset(ctx context.Context, launch sut.Launch, dir string)
 func (h containerHost) Site() *site.Client                        { return h.worker.Site }
 func (containerHost) Skew(context.Context) (time.Duration, error) { return 0, nil }
 func (containerHost) Interrupted() bool                           { return false }
-func (containerHost) Release(context.Context) error               { return nil }
+
+func (h containerHost) ProbeEgress(ctx context.Context, targets []string) (egress.Report, error) {
+	return h.stack.ProbeEgress(ctx, targets)
+}
 
 func (containerHost) Addresses(_ context.Context, a config.Addresses) (config.Addresses, error) {
 	return a, nil
@@ -71,12 +66,4 @@ func (containerHost) Addresses(_ context.Context, a config.Addresses) (config.Ad
 
 func (h containerHost) DialSUT(ctx context.Context, port int) (net.Conn, error) {
 	return h.worker.Tunnel(ctx, "tcp", net.JoinHostPort(h.Address(), strconv.Itoa(port)))
-}
-
-// launch says how to run the SUT for an item.
-func (l *lane) launch(ctx context.Context, item *plan.Item) (sut.Launch, error) {
-	addresses, err := l.host.Addresses(ctx, l.cfg.Addresses(e2e.Adapter(item.Adapter), item.Scenario.Needs))
-	launch := l.cfg.Launch(cellOf(item), addresses)
-	l.canaries.Give(&launch)
-	return launch, err
 }

@@ -25,7 +25,7 @@ import (
 func (a *attempt) freshFlightController(ctx context.Context) error {
 	adapter := e2e.Adapter(a.item.Adapter)
 	name := tapService[adapter]
-	client := a.services[name].link
+	client := a.stack.services[name].link
 	var options link.FreshOptions
 	if a.needs(e2e.GroundStation) {
 		options.GroundStation = compose.GCS + ":14551"
@@ -71,14 +71,14 @@ func observerAddress(adapter e2e.Adapter) string {
 func (a *attempt) checkFirmware(ctx context.Context) error {
 	status, err := a.tap.Status(ctx)
 	if err == nil && status.Err() != nil {
-		a.outcome.breakf("%v", status.Err())
+		a.outcome.Breakf("%v", status.Err())
 		a.halt()
 	}
 	return err
 }
 
 func (a *attempt) freshGroundStation(ctx context.Context) error {
-	client := a.services[compose.GCS].link
+	client := a.stack.services[compose.GCS].link
 	if err := client.Reset(ctx); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (a *attempt) freshGroundStation(ctx context.Context) error {
 
 // record streams a link's window to a file, until stop has let it run out.
 func (a *attempt) record(client *link.Client, name string, write func(io.Writer, iter.Seq2[link.Record, error]) error) (stop func(context.Context) error, err error) {
-	subscription, err := client.Subscribe(a.life, link.FromWindow)
+	subscription, err := client.Subscribe(a.stack.ctx, link.FromWindow)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (a *attempt) record(client *link.Client, name string, write func(io.Writer,
 }
 
 func (a *attempt) freshMock(ctx context.Context) error {
-	mock := a.services[compose.Satellite].mock
+	mock := a.stack.services[compose.Satellite].mock
 	a.env.SatelliteMock = true
 	a.afterwards(func(ctx context.Context) error {
 		entries, err := mock.MockAudit(ctx)
@@ -134,10 +134,10 @@ func (a *attempt) freshMock(ctx context.Context) error {
 
 // freshPeer waits for a service and makes it fresh.
 func (a *attempt) freshPeer(ctx context.Context, name string) error {
-	if err := a.services[name].await(ctx); err != nil {
+	if err := a.stack.services[name].await(ctx); err != nil {
 		return notReady{err}
 	}
-	ctx, cancel := a.patience(ctx, name)
+	ctx, cancel := a.withTimeout(ctx, name)
 	defer cancel()
 	switch name {
 	case compose.GCS:
@@ -152,8 +152,8 @@ func (a *attempt) freshPeer(ctx context.Context, name string) error {
 // and scenarios that do not need the service can still use this one.
 type notReady struct{ error }
 
-// patience bounds a call to a service, which may have frozen.
-func (a *attempt) patience(ctx context.Context, who string) (context.Context, context.CancelFunc) {
+// withTimeout bounds a call to a service, which may have frozen.
+func (a *attempt) withTimeout(ctx context.Context, who string) (context.Context, context.CancelFunc) {
 	timeout := max(a.cfg.Stack.ReadyTimeout, 10*time.Second)
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s has not answered for %v", who, timeout))
 }

@@ -13,7 +13,7 @@ func (a *attempt) plotSamples(since time.Time) {
 	if a.sut == nil {
 		return
 	}
-	samples := a.host.Samples()
+	samples := a.stack.host.Samples()
 	for _, kind := range []struct {
 		title, unit string
 		per         float64
@@ -29,7 +29,7 @@ func (a *attempt) plotSamples(since time.Time) {
 			}
 		}
 		if len(series.Points) > 1 {
-			a.outcome.record(api.Event{Plot: &results.Plot{Title: kind.title, Unit: kind.unit, Series: []results.Series{series}}})
+			a.outcome.Record(api.Event{Plot: &results.Plot{Title: kind.title, Unit: kind.unit, Series: []results.Series{series}}})
 		}
 	}
 }

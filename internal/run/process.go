@@ -11,10 +11,13 @@ import (
 	"syscall"
 	"time"
 
+	"tierloop/e2e"
 	"tierloop/internal/api"
 	"tierloop/internal/api/sut"
 	"tierloop/internal/base/logfile"
+	"tierloop/internal/docker/egress"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/run/judge"
 	"tierloop/internal/service/site"
 	"tierloop/internal/service/worker"
 	"tierloop/internal/wire"
@@ -43,12 +46,12 @@ func (a *attempt) newBody() body {
 		return &commandRun{attempt: a, job: a.newJob()}
 	}
 	p := &process{attempt: a, released: make(chan struct{}), done: make(chan struct{}), exited: make(chan struct{})}
-	ctx, kill := context.WithCancel(a.life)
+	ctx, kill := context.WithCancel(a.stack.ctx)
 	p.kill = kill
 	if p.log, p.err = logfile.Create(a.file(results.ScenarioLog), int64(a.cfg.Stack.LogLimit)); p.err != nil {
 		return p
 	}
-	if p.child, p.err = a.worker.Spawn(ctx, a.item.TestID, p.log); p.err != nil {
+	if p.child, p.err = a.stack.worker.Spawn(ctx, a.item.TestID, p.log); p.err != nil {
 		return p
 	}
 	peer := wire.Accept(p.child.Session, p.mux())
@@ -72,19 +75,18 @@ func (p *process) run(ctx context.Context) {
 	case <-p.done:
 	case <-p.exited:
 	case <-time.After(p.item.Budget):
-		p.outcome.errorf("the scenario did not end within its budget of %v; %s has its stack dump", p.item.Budget, results.ScenarioLog)
+		p.outcome.Errorf("the scenario did not end within its budget of %v; %s has its stack dump", p.item.Budget, results.ScenarioLog)
 		p.child.Signal(syscall.SIGQUIT)
 		p.awaitExit()
 		return
 	case <-ctx.Done():
-		p.outcome.mute() // from here on it only reports that it was stopped
+		p.outcome.Stopped() // from here on it only reports that it was stopped
 		p.child.Signal(syscall.SIGTERM)
 		p.awaitExit()
 		return
 	}
 	select {
 	case <-p.done:
-		p.outcome.audit(p.limits())
 	default:
 		p.died()
 	}
@@ -99,11 +101,11 @@ func (p *process) died() {
 	}
 	log, _ := os.ReadFile(p.file(results.ScenarioLog)) // at worst the message has less to say
 	if line := crashLine.Find(log); line != nil {
-		p.outcome.errorf("the scenario crashed: %s; %s has its stack dump", line, results.ScenarioLog)
+		p.outcome.Errorf("the scenario crashed: %s; %s has its stack dump", line, results.ScenarioLog)
 	} else if p.exitErr != nil {
-		p.outcome.errorf("the scenario's process ended before the scenario did: %v%s", p.exitErr, p.log.LastLines())
+		p.outcome.Errorf("the scenario's process ended before the scenario did: %v%s", p.exitErr, p.log.LastLines())
 	} else {
-		p.outcome.errorf("the scenario's process ended before the scenario did: exit status 0")
+		p.outcome.Errorf("the scenario's process ended before the scenario did: exit status 0")
 	}
 }
 
@@ -131,7 +133,9 @@ func (p *process) close() {
 	}
 }
 
-func (p *process) rows(row results.Row) []results.Row { return []results.Row{row} }
+func (p *process) rows(base results.Row, rules judge.Rules) []results.Row {
+	return []results.Row{p.outcome.Scenario(base, rules)}
+}
 
 func (p *process) mux() *wire.Mux {
 	mux := new(wire.Mux)
@@ -145,7 +149,7 @@ func (p *process) mux() *wire.Mux {
 	})
 	finish := sync.OnceFunc(func() { close(p.done) })
 	api.Report.Handle(mux, func(_ context.Context, event api.Event) (wire.None, error) {
-		if p.outcome.record(event); event.Done {
+		if p.outcome.Record(event); event.Done {
 			finish()
 		}
 		return wire.None{}, nil
@@ -163,9 +167,10 @@ func (p *process) mux() *wire.Mux {
 	api.AppendReplay.Handle(mux, func(_ context.Context, _ wire.None, rw io.ReadWriter) error {
 		return p.receive(results.ReplayCSV, rw)
 	})
-	p.handleSUT(mux)
+	if p.needs(e2e.SUT) {
+		p.handleSUT(mux)
+	}
 	p.handleData(mux)
-	p.handleEgress(mux)
 	return mux
 }
 
@@ -176,11 +181,13 @@ func (a *attempt) receive(name string, content io.Reader) error {
 	})
 }
 
-// handleSUT relies on T, which makes these calls only for a scenario that needs the SUT.
 func (a *attempt) handleSUT(mux *wire.Mux) {
-	host := a.host
+	host := a.stack.host
 	api.Control.Handle(mux, func(ctx context.Context, action api.Action) (wire.None, error) {
-		return wire.None{}, a.sut.control(ctx, action)
+		return wire.None{}, a.sut.Control(ctx, action)
+	})
+	api.ProbeEgress.Handle(mux, func(ctx context.Context, _ wire.None) (egress.Report, error) {
+		return host.ProbeEgress(ctx, a.cfg.Egress.Targets)
 	})
 	api.Health.Handle(mux, func(ctx context.Context, _ wire.None) (sut.Health, error) { return host.Health(ctx) })
 	api.Samples.Handle(mux, func(context.Context, wire.None) ([]sut.Sample, error) { return host.Samples(), nil })

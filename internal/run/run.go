@@ -23,6 +23,7 @@ import (
 	"tierloop/internal/evidence/report"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/plan"
+	"tierloop/internal/run/judge"
 )
 
 // Options say what to run.
@@ -197,7 +198,7 @@ func (r *run) update(change func(*results.Run)) {
 // problem records a fault of the run as a whole, which keeps it from exiting 0.
 func (r *run) problem(err error) {
 	if err != nil {
-		r.update(func(facts *results.Run) { appendReason(&facts.Problems, r.canaries.Redact(err.Error())) })
+		r.update(func(facts *results.Run) { (*judge.Reasons)(&facts.Problems).Add(r.canaries.Redact(err.Error())) })
 	}
 }
 

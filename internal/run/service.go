@@ -32,20 +32,20 @@ func controlAddress(name string) string {
 }
 
 // probeServices starts probing all the stack's services at once.
-func (s *setup) probeServices(life context.Context, stack *stack.Stack, w *worker.Client) map[string]*service {
+func (s *setup) probeServices(stackCtx context.Context, stack *stack.Stack, w *worker.Client) map[string]*service {
 	timeout, auth := s.cfg.Stack.ReadyTimeout, s.cfg.Satellite.Auth.Credentials()
 	services := map[string]*service{}
 	for _, name := range s.peers {
 		peer := &service{}
 		peer.ready = sync.OnceValue(func() error {
-			ctx, cancel := context.WithTimeout(life, timeout)
+			ctx, cancel := context.WithTimeout(stackCtx, timeout)
 			defer cancel()
 			err := poll.Until(ctx, func(ctx context.Context) error { return peer.probe(ctx, name, w.Tunnel, auth) })
 			switch {
 			case err == nil:
 				return nil
-			case life.Err() != nil:
-				return fmt.Errorf("%s is not ready (%w): %w", name, err, context.Cause(life))
+			case stackCtx.Err() != nil:
+				return fmt.Errorf("%s is not ready (%w): %w", name, err, context.Cause(stackCtx))
 			}
 			return fmt.Errorf("%s is running, but not ready after %v: %w%s", name, timeout, err, stack.LastLines(name))
 		})
@@ -88,8 +88,8 @@ func (s *service) await(ctx context.Context) error {
 	}
 }
 
-// bootAnother has a tap boot the firmware for a later scenario, which is also
-// the one to hear of it if that fails.
+// bootAnother has a tap boot the firmware for a later scenario. If the boot fails,
+// that scenario gets the error.
 func (s *service) bootAnother(ctx context.Context) {
 	if s.ready() == nil {
 		_, _ = s.link.Prepare(ctx)

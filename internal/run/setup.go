@@ -112,7 +112,7 @@ func (s *setup) check(ctx context.Context) error {
 		s.console.Notice("warning: %s", warning)
 	}
 	for i := range s.items {
-		s.peers = append(s.peers, s.peersOf(&s.items[i])...)
+		s.peers = append(s.peers, peersOf(s.cfg, &s.items[i])...)
 	}
 	slices.Sort(s.peers)
 	s.peers = slices.Compact(s.peers)
@@ -122,7 +122,8 @@ func (s *setup) check(ctx context.Context) error {
 // tapService names the service in front of each flight controller.
 var tapService = map[e2e.Adapter]string{e2e.ArduPilot: compose.ArduPilot, e2e.INav: compose.INav}
 
-func (s *setup) peersOf(item *plan.Item) []string {
+// peersOf names the services that an item needs.
+func peersOf(cfg *config.Config, item *plan.Item) []string {
 	var peers []string
 	needs := item.Scenario.Needs
 	if needs.Has(e2e.FlightController) {
@@ -131,7 +132,7 @@ func (s *setup) peersOf(item *plan.Item) []string {
 	if needs.Has(e2e.GroundStation) {
 		peers = append(peers, compose.GCS)
 	}
-	if needs.Has(e2e.Satellite) && s.cfg.Satellite.URL == "" {
+	if needs.Has(e2e.Satellite) && cfg.Satellite.URL == "" {
 		peers = append(peers, compose.Satellite)
 	}
 	return peers

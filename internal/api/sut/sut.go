@@ -13,6 +13,7 @@ type Launch struct {
 	Env           map[string]string
 	StopGrace     time.Duration // between SIGTERM and SIGKILL
 	EvidencePaths []string      // files and folders of the SUT's to collect
+	MeasuresBoard bool          // the scenario judges the bench's own samples, so none may be missing
 }
 
 // Health is the state of the SUT's latest start.

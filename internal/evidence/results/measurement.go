@@ -83,6 +83,10 @@ type Measurement struct {
 	Limit
 	// Default is the scenario's own limit, when the configuration replaced it.
 	Default *Limit `json:"default_limit,omitempty"`
+	// Doc defines the measurement in one sentence.
+	Doc string `json:"doc,omitempty"`
+	// Harness marks what is measured in every flight, whatever the scenario is about.
+	Harness bool `json:"harness,omitempty"`
 }
 
 // OK reports whether the measurement was set, and is inside its limit.

@@ -54,12 +54,26 @@ type Planned struct {
 	Tier      Tier   `json:"tier"`
 	BuildKind string `json:"build_kind"`
 	Repeat    int    `json:"repeat,omitempty"` // from 1 under --repeat, else 0
+	// Varied is the line's value on each axis of --vary.
+	Varied []Setting `json:"varied,omitempty"`
 
 	// Mitigation cites the traceability matrix on a line that it skips or
 	// expects to fail; SkipReason is set on every line that is not run.
 	Mitigation string `json:"mitigation,omitempty"`
 	SkipReason string `json:"skip_reason,omitempty"`
 }
+
+// Setting is one configuration key with a value.
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// The values of Row.Clock.
+const (
+	Wall    = "wall"
+	Stepped = "stepped"
+)
 
 // Row is the outcome of a planned line. A command scenario ends as one row for
 // each case in its JUnit file; everything else ends as exactly one.
@@ -76,6 +90,11 @@ type Row struct {
 
 	StandIns  []string   `json:"stand_ins,omitempty"` // those that this row used
 	Shortened *Shortened `json:"shortened,omitempty"`
+	Rendered  bool       `json:"rendered,omitempty"` // its frames were rendered from the user's map
+	Clock     string     `json:"clock,omitempty"`    // Wall or Stepped; empty if it did not run
+
+	FailedAt time.Time `json:"failed_at,omitzero"` // on the run's clock, when that is known
+	Rerun    string    `json:"rerun,omitempty"`    // the command that runs a row that went wrong again, alone
 
 	Measurements []Measurement `json:"measurements,omitempty"`
 	Steps        []Step        `json:"steps,omitempty"`
@@ -161,18 +180,6 @@ type Step struct {
 	StartedAt  time.Time `json:"started_at_utc"`
 	DurationMS int64     `json:"duration_ms"`
 	Failed     bool      `json:"failed,omitempty"`
-}
-
-// Expecting returns the row as it stands when a failure was expected, for the
-// reason given: FAIL becomes XFAIL, and PASS becomes FAIL.
-func (r Row) Expecting(reason string) Row {
-	switch r.Result {
-	case Fail:
-		r.Result, r.Message = XFail, strings.TrimSuffix(reason+"; "+r.Message, "; ")
-	case Pass:
-		r.Result, r.Message = Fail, "passed, but is declared as an expected failure: remove the declaration ("+reason+")"
-	}
-	return r
 }
 
 // EachName visits the text, other than the message, that a scenario makes up as it runs.

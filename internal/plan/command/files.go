@@ -2,10 +2,12 @@ package command
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,17 +18,32 @@ const (
 	junitFile        = "junit.xml"
 	measurementsFile = "measurements.jsonl"
 
-	junitVariable = "JUNIT_OUT"
-	maxFileSize   = 64 << 20
+	maxFileSize = 64 << 20
 )
+
+// JUnitVariable names the JUnit file that a command is to write.
+const JUnitVariable = "JUNIT_OUT"
 
 // Env tells a command where to write. out is an empty folder, as the command sees it.
 func Env(out string) map[string]string {
 	return map[string]string{
 		"EVIDENCE_OUT":     out,
-		junitVariable:      path.Join(out, junitFile),
+		JUnitVariable:      path.Join(out, junitFile),
 		"MEASUREMENTS_OUT": path.Join(out, measurementsFile),
 	}
+}
+
+// ReadCases reads the JUnit file in the folder that Env named.
+func ReadCases(files fs.FS) ([]Case, error) { return parseFile(files, junitFile, parseJUnit) }
+
+// ReadMeasurements reads the measurements in that folder, if there are any, and
+// gives each the unit and limits that were declared for it.
+func (s *Scenario) ReadMeasurements(files fs.FS) ([]Measurement, error) {
+	measurements, err := parseFile(files, measurementsFile, parseMeasurements)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return resolve(slices.Concat(s.Measurements, measurements)), err
 }
 
 // parseFile gives parse a file's text.

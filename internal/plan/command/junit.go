@@ -15,7 +15,8 @@ import (
 
 const maxCases = 100_000
 
-type junitCase struct {
+// Case is one test case of a JUnit file.
+type Case struct {
 	Class    string    `xml:"classname,attr"`
 	Name     string    `xml:"name,attr"`
 	Seconds  string    `xml:"time,attr"`
@@ -33,10 +34,10 @@ type outcome struct {
 }
 
 // parseJUnit finds the cases however deeply their suites are nested.
-func parseJUnit(r io.Reader) ([]junitCase, error) {
+func parseJUnit(r io.Reader) ([]Case, error) {
 	decoder := xml.NewDecoder(r)
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	var cases []junitCase
+	var cases []Case
 	for len(cases) <= maxCases {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -44,12 +45,12 @@ func parseJUnit(r io.Reader) ([]junitCase, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		var c junitCase
+		var c Case
 		switch start, _ := token.(xml.StartElement); start.Name.Local {
 		case "testcase":
 			err = decoder.DecodeElement(&c, &start)
 		case "error", "failure": // of a suite, such as its set-up
-			c = junitCase{Name: "(suite)", Errors: make([]outcome, 1)}
+			c = Case{Name: "(suite)", Errors: make([]outcome, 1)}
 			err = decoder.DecodeElement(&c.Errors[0], &start)
 		default:
 			continue
@@ -62,14 +63,16 @@ func parseJUnit(r io.Reader) ([]junitCase, error) {
 	return nil, fmt.Errorf("more than the limit of %d cases", maxCases)
 }
 
-func (c junitCase) id() string {
+// ID is the case's class and name.
+func (c Case) ID() string {
 	if c.Class == "" || c.Class == c.Name {
 		return cmp.Or(c.Name, "(unnamed)")
 	}
 	return strings.TrimSuffix(c.Class+"."+c.Name, ".")
 }
 
-func (c junitCase) milliseconds() int64 {
+// Milliseconds is how long the case took, or 0 if the file does not say.
+func (c Case) Milliseconds() int64 {
 	seconds, err := strconv.ParseFloat(c.Seconds, 64)
 	if err != nil || !(seconds > 0 && seconds < 1e9) {
 		return 0
@@ -77,8 +80,8 @@ func (c junitCase) milliseconds() int64 {
 	return int64(seconds*1000 + 0.5)
 }
 
-// result is what the file says, before any declaration applies.
-func (c junitCase) result() (results.Result, string) {
+// Reported is what the file says, before any declaration applies.
+func (c Case) Reported() (results.Result, string) {
 	switch status := strings.ToLower(c.Status); {
 	case len(c.Failures) > 0 || strings.HasPrefix(status, "fail"):
 		return results.Fail, describe(c.Failures, c.Errors)
@@ -108,11 +111,11 @@ func describe(groups ...[]outcome) string {
 	return cmp.Or(strings.TrimSpace(strings.Join(parts, "\n")), "the JUnit file gives no message")
 }
 
-// declaredAs returns the reason of the first declaration that names the case, in
+// DeclaredAs returns the reason of the first declaration that names the case, in
 // full or without its class.
-func (c junitCase) declaredAs(declarations []Declared) string {
+func (c Case) DeclaredAs(declarations []Declared) string {
 	for _, d := range declarations {
-		if wildcard(d.Case, c.id()) || wildcard(d.Case, c.Name) {
+		if wildcard(d.Case, c.ID()) || wildcard(d.Case, c.Name) {
 			return d.Reason
 		}
 	}

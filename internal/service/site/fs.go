@@ -1,6 +1,7 @@
 package site
 
 import (
+	"context"
 	"io"
 	"io/fs"
 	"testing/fstest"
@@ -54,4 +55,10 @@ type sized struct{ fs.FileInfo }
 func (s sized) Size() int64 {
 	size, _ := s.Sys().(int64) // a folder has none
 	return size
+}
+
+// FDR returns the FDR's files as they are now.
+func (c *Client) FDR(ctx context.Context) (fs.FS, error) {
+	files, err := c.ListFDR(ctx)
+	return FS(files, func(name string) (io.ReadCloser, error) { return c.ReadFDR(ctx, name) }), err
 }

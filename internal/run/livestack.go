@@ -1,0 +1,68 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tierloop/internal/docker/compose"
+	"tierloop/internal/docker/stack"
+	"tierloop/internal/service/worker"
+)
+
+// liveStack is a stack that is up, with the ways into it. Its fields never
+// change, so a late call from an earlier scenario cannot meet its replacement.
+type liveStack struct {
+	*stack.Stack
+	worker   *worker.Client
+	host     host
+	services map[string]*service
+	// ctx ends, with the cause, when the stack can no longer be trusted.
+	ctx  context.Context
+	fail context.CancelCauseFunc
+}
+
+// watch ends the stack's context when a service dies or the worker is lost.
+func (s *liveStack) watch(timeout time.Duration) {
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-s.Died():
+			s.fail(s.Err())
+		case <-s.worker.Done():
+			// The engine's word comes a moment later, and has the exit status.
+			select {
+			case <-s.Died():
+				s.fail(s.Err())
+			case <-time.After(blameDelay / 2):
+				s.fail(fmt.Errorf("lost the worker in %s%s", compose.Runner, s.LastLines(compose.Runner)))
+			}
+		case <-time.After(2 * time.Second):
+			ctx, cancel := context.WithTimeout(s.ctx, timeout)
+			if _, err := s.worker.Ping(ctx); errors.Is(err, context.DeadlineExceeded) {
+				s.fail(fmt.Errorf("the worker in %s has not answered for %v", compose.Runner, timeout))
+				_ = s.worker.Close() // frees every call that waits for it
+			}
+			cancel()
+		}
+	}
+}
+
+// blameDelay is how long the cause of a failure may take to show.
+const blameDelay = 4 * time.Second
+
+// blame ends the stack's context after an error of the harness. A call to a
+// service fails before the engine says that it died, so this waits a moment
+// for that better cause.
+func (s *liveStack) blame(err error) error {
+	if isLostConnection(err) {
+		select {
+		case <-s.ctx.Done():
+		case <-time.After(blameDelay):
+		}
+	}
+	s.fail(err)
+	return context.Cause(s.ctx)
+}
