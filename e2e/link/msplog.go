@@ -72,7 +72,7 @@ func readMSPLine(in *json.Decoder) (Record, error) {
 		return Record{}, err
 	}
 	direction, directionErr := named(line.Direction, FromSUT, ToSUT)
-	origin, originErr := named(line.Origin, Forwarded, Substituted, Injected, Dropped)
+	origin, originErr := named(line.Origin, Forwarded, Substituted, Injected, Dropped, Withheld)
 	bytes, hexErr := hex.DecodeString(line.Hex)
 	_, frameErr := msp.Parse(bytes)
 	return Record{line.Time, direction, origin, frameErr != nil, bytes}, errors.Join(directionErr, originErr, hexErr)

@@ -29,11 +29,12 @@ const (
 	Forwarded   Origin = iota // passed on untouched
 	Substituted               // replayed telemetry, sent in the firmware's place
 	Injected                  // sent to the firmware by a scenario, in the SUT's place
-	Dropped                   // not passed on: lost, cut off, or withheld by Substitute
+	Dropped                   // not passed on: lost, cut off, or kept from the SUT in a replay
+	Withheld                  // a fix of the SUT's, kept from the firmware during a closed loop's lead-in
 )
 
 func (o Origin) String() string {
-	return [...]string{"forwarded", "substituted", "injected", "dropped"}[o]
+	return [...]string{"forwarded", "substituted", "injected", "dropped", "withheld"}[o]
 }
 
 // Record is one frame on a link.

@@ -52,7 +52,8 @@ type Telemetry struct {
 // GPS is the aircraft's own receiver. The zero value is that of the lead-in: it
 // works, and the SUT's fixes are kept from the firmware.
 type GPS struct {
-	// HandedOver lets the SUT's fixes reach the firmware.
+	// HandedOver lets the SUT's fixes reach the firmware. Unless the SUT is the
+	// second receiver, they take the place of the aircraft's own.
 	HandedOver bool
 	// Denied stops the receiver's fixes.
 	Denied bool
@@ -70,7 +71,9 @@ type Stepped struct {
 	Relayed [][]byte
 	// SigningClock is the firmware's, as its last signed frame showed it.
 	SigningClock uint64
-	// Lag is how far the firmware's own clock has fallen behind the run's, in all.
+	// Lag is the most that the firmware's clock has been behind the run's since the
+	// Step before. A starved firmware catches up, and gets each frame at the time
+	// at which it came, so the two clocks never drift apart.
 	Lag time.Duration
 
 	// In a closed loop, Truth is the aircraft's state now: at To on the stepped
@@ -78,4 +81,6 @@ type Stepped struct {
 	Truth flight.State
 	// Autopilot has a state for each new estimate, about five a second.
 	Autopilot []flight.Autopilot
+	// Crashed says that the aircraft has hit the ground, where Truth then stays.
+	Crashed bool
 }
