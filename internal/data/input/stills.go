@@ -3,12 +3,14 @@ package input
 import (
 	"encoding/csv"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"tierloop/e2e/flight"
+	"tierloop/e2e/geo"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/base/text"
 	"tierloop/internal/data/table"
@@ -18,6 +20,31 @@ var truthColumns = []table.Column{
 	{Name: "image", Aliases: []string{"image_name", "filename", "file", "name", "photo"}},
 	{Name: "lat", Aliases: []string{"expected_lat", "latitude", "lat_deg", "latitude_deg"}},
 	{Name: "lon", Aliases: []string{"expected_lon", "longitude", "lng", "long", "lon_deg", "longitude_deg"}},
+	{Name: "alt_m", Optional: true},
+	{Name: "height_m", Optional: true},
+	{Name: "roll_deg", Optional: true},
+	{Name: "pitch_deg", Optional: true},
+	{Name: "heading_deg", Optional: true},
+}
+
+// readPose returns nil for a still without a height. A missing angle is zero,
+// and without an altitude the ground is at sea level.
+func readPose(r *table.Row, p geo.Point) *flight.Row {
+	if !r.Has("height_m") {
+		return nil
+	}
+	optional := func(column string, otherwise, low, high float64) float64 {
+		if r.Has(column) {
+			return r.Number(column, low, high)
+		}
+		return otherwise
+	}
+	height := r.Number("height_m", 0, 2e4)
+	return &flight.Row{
+		Position: p, RelativeAltM: height, AltM: optional("alt_m", height, -1e3, 1e5),
+		RollDeg: optional("roll_deg", 0, -180, 180), PitchDeg: optional("pitch_deg", 0, -90, 90),
+		HeadingDeg: math.Mod(optional("heading_deg", 0, -180, 360)+360, 360),
+	}
 }
 
 // ReadStills returns the images in dir that a ground-truth file lists, in order of name.
@@ -48,11 +75,12 @@ func ReadStills(dir, truth string) ([]flight.Still, error) {
 			r.Failf("%s is also on line %d: remove one", name, listedOn[matches[0]])
 		}
 		p := point(r, "lat", "lon")
+		pose := readPose(r, p)
 		if r.Err() != nil {
 			return nil, r.Err()
 		}
 		listedOn[matches[0]] = r.Line
-		stills = append(stills, flight.Still{Name: filepath.Base(matches[0]), Path: matches[0], Position: p})
+		stills = append(stills, flight.Still{Name: filepath.Base(matches[0]), Path: matches[0], Position: p, Pose: pose})
 	}
 	slices.SortFunc(stills, func(a, b flight.Still) int { return text.Natural(a.Name, b.Name) })
 	return stills, nil
@@ -96,8 +124,17 @@ func Images(dir string) ([]string, error) {
 // WriteTruth writes the stills' coordinates.csv.
 func WriteTruth(w io.Writer, stills []flight.Still) error {
 	rows := [][]string{{"image", "lat", "lon"}}
+	if slices.ContainsFunc(stills, func(s flight.Still) bool { return s.Pose != nil }) {
+		for _, column := range truthColumns[len(rows[0]):] {
+			rows[0] = append(rows[0], column.Name)
+		}
+	}
 	for _, still := range stills {
-		rows = append(rows, []string{still.Name, decimal(still.Position.Lat), decimal(still.Position.Lon)})
+		cells := append(make([]string, 0, len(truthColumns)), still.Name, decimal(still.Position.Lat), decimal(still.Position.Lon))
+		if p := still.Pose; p != nil {
+			cells = append(cells, decimal(p.AltM), decimal(p.RelativeAltM), decimal(p.RollDeg), decimal(p.PitchDeg), decimal(p.HeadingDeg))
+		}
+		rows = append(rows, cells[:len(rows[0])])
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ const (
 
 	bootColumn = "timestamp(ms)"
 	timeColumn = "Time"
+	yawColumn  = "ATTITUDE.yaw"
 	imu        = "SCALED_IMU2."
 	position   = "GLOBAL_POSITION_INT."
 )
@@ -53,6 +55,17 @@ func channels(row *flight.Row) (before, after []channel) {
 	}
 }
 
+// optionalChannels are the columns that a recording may lack. Its yaw, when it has one, is the row's heading.
+func optionalChannels(row *flight.Row, yawDeg *float64) []channel {
+	const radian = math.Pi / 180
+	return []channel{
+		{"ATTITUDE.roll", &row.RollDeg, radian, -3.2, 3.2},
+		{"ATTITUDE.pitch", &row.PitchDeg, radian, -1.6, 1.6},
+		{yawColumn, yawDeg, radian, -3.2, 6.3},
+		{"VFR_HUD.airspeed", &row.Airspeed, 1, -10, 400},
+	}
+}
+
 func telemetryHeader() []string {
 	before, after := channels(new(flight.Row))
 	header := []string{bootColumn, timeColumn}
@@ -72,6 +85,12 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 	for _, name := range telemetryHeader() {
 		columns = append(columns, table.Column{Name: name, Aliases: []string{name[strings.IndexByte(name, '.')+1:]}})
 	}
+	var row flight.Row
+	var yawDeg float64
+	optional := optionalChannels(&row, &yawDeg)
+	for _, c := range optional {
+		columns = append(columns, table.Column{Name: c.name, Optional: true})
+	}
 	t, err := table.Open(path, columns...)
 	if err != nil {
 		return nil, err
@@ -79,7 +98,6 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 	defer t.Close()
 
 	var rows []flight.Row
-	var row flight.Row
 	var start float64
 	before, after := channels(&row)
 	plain := append(before, after...)
@@ -96,6 +114,14 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 		row.Position = point(r, position+"lat", position+"lon")
 		for _, c := range plain {
 			*c.field = r.Number(c.name, c.low, c.high) / c.scale
+		}
+		for _, c := range optional {
+			if r.Has(c.name) {
+				*c.field = r.Number(c.name, c.low, c.high) / c.scale
+			}
+		}
+		if r.Has(yawColumn) {
+			row.HeadingDeg = math.Mod(yawDeg+360, 360)
 		}
 		if len(rows) > 0 {
 			checkStep(r, row.At-rows[len(rows)-1].At)
@@ -131,13 +157,21 @@ func point(r *table.Row, lat, lon string) geo.Point {
 	return p
 }
 
-// WriteTelemetry writes data_imu.csv.
+// WriteTelemetry writes data_imu.csv, with the optional columns if any row has an attitude or an airspeed.
 func WriteTelemetry(w io.Writer, rows []flight.Row) error {
 	out := csv.NewWriter(w)
-	_ = out.Write(telemetryHeader()) // Error reports the first failure
+	header := telemetryHeader()
 	var row flight.Row
+	var yawDeg float64
 	before, after := channels(&row)
+	if slices.ContainsFunc(rows, func(r flight.Row) bool { return r.RollDeg != 0 || r.PitchDeg != 0 || r.Airspeed != 0 }) {
+		for _, c := range optionalChannels(&row, &yawDeg) {
+			header, after = append(header, c.name), append(after, c)
+		}
+	}
+	_ = out.Write(header) // Error reports the first failure
 	for _, row = range rows {
+		yawDeg = math.Remainder(row.HeadingDeg, 360)
 		cells := []string{decimal(row.BootMS), decimal(row.At.Seconds())}
 		for _, c := range before {
 			cells = append(cells, decimal(*c.field*c.scale))

@@ -17,9 +17,6 @@ import (
 	"strings"
 	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"tierloop/internal/base/exit"
 )
 
@@ -53,8 +50,7 @@ func Open(path string, columns ...Column) (*Table, error) {
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
 	}
-	text := transform.NewReader(file, textunicode.BOMOverride(transform.Nop))
-	t := &Table{Path: path, file: file, input: bufio.NewReaderSize(&lines{text: text}, head)}
+	t := &Table{Path: path, file: file, input: bufio.NewReaderSize(&lines{text: decoded(file)}, head)}
 	if err := t.findHeader(columns); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

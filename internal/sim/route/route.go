@@ -30,19 +30,27 @@ func Check(r flight.Route) error {
 	}
 	reach := 0.0
 	for i, w := range r.Waypoints {
+		if err := checkWaypoint(w); err != nil {
+			return fmt.Errorf("waypoint %d %w", i+1, err)
+		}
 		metres := geo.Distance(r.Waypoints[0].Point, w.Point)
-		switch {
-		case !w.Valid():
-			return fmt.Errorf("waypoint %d is at %v, want a latitude and a longitude in degrees", i+1, w.Point)
-		case !(w.HeightM >= minHeightM && w.HeightM <= maxHeightM):
-			return fmt.Errorf("waypoint %d is %g m above the ground, want %g to %g", i+1, w.HeightM, minHeightM, maxHeightM)
-		case metres > maxReachM:
+		if metres > maxReachM {
 			return fmt.Errorf("waypoint %d is %.0f km from the first, want at most %d", i+1, metres/1000, maxReachM/1000)
 		}
 		reach = max(reach, metres)
 	}
 	if reach < 10*SamePlaceM {
 		return errors.New("a route needs at least two waypoints that are 10 m apart or more")
+	}
+	return nil
+}
+
+func checkWaypoint(w flight.Waypoint) error {
+	if !w.Valid() {
+		return fmt.Errorf("is at %v, want a latitude and a longitude in degrees", w.Point)
+	}
+	if !(w.HeightM >= minHeightM && w.HeightM <= maxHeightM) {
+		return fmt.Errorf("is %g m above the ground, want %g to %g", w.HeightM, minHeightM, maxHeightM)
 	}
 	return nil
 }
