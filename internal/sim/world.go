@@ -20,7 +20,7 @@ const (
 
 // The names in World.Routes. Only the synthetic ground has these routes.
 const (
-	Featureless = "featureless" // crosses a bare plain, where no picture can be matched
+	Featureless = "featureless" // crosses a lake, where no picture can be matched
 	Repeating   = "repeating"   // crosses an orchard that looks the same every few metres
 )
 
