@@ -59,7 +59,7 @@ func appendLonLat(to []byte, p geo.Point) []byte {
 }
 
 func (g *geoJSON) event(at time.Duration, where geo.Point, kind EventKind, text string) {
-	if placed(where) {
+	if Placed(where) {
 		g.feature(properties{string(kind), text, at.Seconds(), at.Seconds()}, "Point", appendLonLat(nil, where))
 	}
 }
@@ -82,7 +82,7 @@ type geoLine struct {
 }
 
 func (l *geoLine) add(at time.Duration, p geo.Point) {
-	if !placed(p) {
+	if !Placed(p) {
 		return
 	}
 	if math.Abs(p.Lon-l.last.Lon) > 180 { // map tools would draw it the long way round

@@ -55,6 +55,14 @@ func (f *lineFile) time(at time.Duration) *lineFile { return f.numbers(6, at.Sec
 
 func (f *lineFile) point(p geo.Point) *lineFile { return f.numbers(8, p.Lat, p.Lon) }
 
+// place is point, with empty fields for no position.
+func (f *lineFile) place(p geo.Point) *lineFile {
+	if !Placed(p) {
+		return f.numbers(0, math.NaN(), math.NaN())
+	}
+	return f.point(p)
+}
+
 func (f *lineFile) flag(set bool) *lineFile {
 	if set {
 		return f.numbers(0, 1)

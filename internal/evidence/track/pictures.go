@@ -109,7 +109,7 @@ func (p *pictures) keepWhole(f frame) {
 	}
 	p.kept[f.number] = true
 	p.paidBy.bytes -= len(f.jpeg)
-	p.save(PictureName(f.number, true), f.jpeg)
+	p.save(pictureName(f.number, true), f.jpeg)
 }
 
 func (p *pictures) keepThumbnail(f frame) {
@@ -118,7 +118,7 @@ func (p *pictures) keepThumbnail(f frame) {
 	}
 	p.kept[f.number] = true
 	if small, err := Shrink(f.jpeg, thumbnailSide); err == nil { // a frame that cannot be decoded has no picture
-		p.save(PictureName(f.number, false), small)
+		p.save(pictureName(f.number, false), small)
 	}
 }
 
@@ -128,8 +128,8 @@ func (p *pictures) finish() {
 	}
 }
 
-// PictureName is the file of a frame, or of its thumbnail, within a flight's folder.
-func PictureName(number int, whole bool) string {
+// pictureName is the file of a frame, or of its thumbnail, within a flight's folder.
+func pictureName(number int, whole bool) string {
 	if whole {
 		return fmt.Sprintf("%s/%08d.jpg", PicturesDir, number)
 	}

@@ -1,5 +1,5 @@
 // Package track owns the files that one flight leaves in a row's evidence: a
-// Writer streams them as the flight goes, and Read loads them for the report.
+// Writer streams them as the flight goes, and a Reader reads them for the report.
 // They hold flight time, in seconds from the start of the lead-in. Only the
 // zero_utc line of flight.json differs between two flights that went the same.
 package track
@@ -72,6 +72,7 @@ type Fix struct {
 	Label  string        // such as satellite_anchored
 	Fault  string        // the injected fault that was active, if any
 	Breach string        // the name of a limit that this fix is outside, if any
+	Spoof  geo.Point     // where a spoofed GPS put the aircraft at At; zero without one
 }
 
 // EventKind says who or what an event comes from.

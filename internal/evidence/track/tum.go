@@ -24,7 +24,7 @@ type tum struct {
 
 func (t *tum) add(f Fix) {
 	at := f.At.Round(time.Microsecond)
-	if t.started && at <= t.last || !placed(f.Truth.Position) { // evo needs times that rise
+	if t.started && at <= t.last || !Placed(f.Truth.Position) { // evo needs times that rise
 		return
 	}
 	if !t.started {

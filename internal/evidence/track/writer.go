@@ -18,9 +18,9 @@ import (
 const (
 	fixesHeader = "time_s,lat,lon,alt_m,vn_mps,ve_mps,vd_mps,yaw_deg,fix_type,satellites,accuracy_m,delivered," +
 		"true_lat,true_lon,true_alt_m,true_vn_mps,true_ve_mps,true_vd_mps,true_roll_deg,true_pitch_deg,true_heading_deg," +
-		"error_m,alt_error_m,velocity_error_mps,age_s,frame,label,fault,breach\n"
+		"error_m,alt_error_m,velocity_error_mps,age_s,frame,label,fault,breach,spoof_lat,spoof_lon\n"
 	truthHeader     = "time_s,lat,lon,alt_m,vn_mps,ve_mps,vd_mps,roll_deg,pitch_deg,heading_deg,airspeed_mps\n"
-	autopilotHeader = "time_s,lat,lon,alt_m,navigating,position_innovation,velocity_innovation,reached,status\n"
+	autopilotHeader = "time_s,lat,lon,alt_m,error_m,navigating,position_innovation,velocity_innovation,reached,status\n"
 	framesHeader    = "time_s,frame,kind\n"
 	eventsHeader    = "time_s,kind,text\n"
 )
@@ -36,7 +36,7 @@ type Writer struct {
 	err      error
 	closed   bool
 	open     []*lineFile
-	here     geo.Point // the newest true position
+	newest   flight.State
 	breached map[string]bool
 
 	fixes, truth, frames, events *lineFile
@@ -49,7 +49,7 @@ type Writer struct {
 // NewWriter starts a flight's files. It gives create names with slashes, such
 // as flight-1/fixes.csv, relative to the row's folder; several are open at once.
 func NewWriter(create func(name string) (io.WriteCloser, error), o Options) *Writer {
-	w := &Writer{create: create, dir: Dir(o.Number), breached: map[string]bool{}, here: geo.Point{Lat: math.NaN()}}
+	w := &Writer{create: create, dir: Dir(o.Number), breached: map[string]bool{}}
 	info, err := json.MarshalIndent(Info{o.Number, o.Zero.UTC(), o.Pictures, o.Route}, "", "  ")
 	w.fail(InfoFile, err)
 	w.save(InfoFile, append(info, '\n'))
@@ -113,7 +113,7 @@ func (w *Writer) Truth(s flight.State) {
 	w.do(func() {
 		w.truth.time(s.At).state(s).numbers(3, s.Airspeed).end()
 		w.geoJSON.truth.add(s.At, s.Position)
-		w.here = s.Position
+		w.newest = s
 	})
 }
 
@@ -127,7 +127,7 @@ func (w *Writer) Autopilot(a flight.Autopilot) {
 		if w.autopilot == nil {
 			w.autopilot = w.start(AutopilotFile, ',', autopilotHeader)
 		}
-		w.autopilot.time(a.At).point(a.Position).numbers(3, a.AltM).flag(a.Navigating).
+		w.autopilot.time(a.At).place(a.Position).numbers(3, a.AltM, w.errorOf(a)).flag(a.Navigating).
 			numbers(3, a.PositionInnovation, a.VelocityInnovation, float64(a.Reached)).texts(a.Status).end()
 		w.geoJSON.autopilot.add(a.At, a.Position)
 		for _, said := range a.Texts {
@@ -136,14 +136,25 @@ func (w *Writer) Autopilot(a flight.Autopilot) {
 	})
 }
 
+// errorOf carries the newest truth to the time of the estimate, if that is near.
+func (w *Writer) errorOf(a flight.Autopilot) float64 {
+	truth, seconds := w.newest, (a.At - w.newest.At).Seconds()
+	if !Placed(a.Position) || !Placed(truth.Position) || math.Abs(seconds) > 1 {
+		return math.NaN()
+	}
+	east, north := EastNorth(truth.Position, a.Position)
+	return math.Hypot(north-seconds*truth.Velocity[0], east-seconds*truth.Velocity[1])
+}
+
 // Fix records a fix of the SUT.
 func (w *Writer) Fix(f Fix) {
 	w.do(func() {
 		w.fixes.time(f.At).point(f.Position).numbers(3, f.AltM).numbers(3, f.Velocity[:]...).
 			numbers(3, f.YawDeg, float64(f.Type), float64(f.Satellites), f.AccuracyM).flag(f.Delivered).
 			state(f.Truth).numbers(3, f.ErrorM, f.AltErrorM, f.VelocityError).
-			numbers(6, known(f.Age.Seconds()), known(float64(f.Frame))).texts(f.Label, f.Fault, f.Breach).end()
-		if f.Type >= 2 && placed(f.Position) {
+			numbers(6, known(f.Age.Seconds()), known(float64(f.Frame))).texts(f.Label, f.Fault, f.Breach).
+			place(f.Spoof).end()
+		if f.Type >= 2 && Placed(f.Position) {
 			w.geoJSON.estimate.add(f.At, f.Position)
 			w.tum.add(f)
 		}
@@ -160,8 +171,8 @@ func known(value float64) float64 {
 	return value
 }
 
-// placed reports whether p can be drawn. Firmware sends 0,0 for no position.
-func placed(p geo.Point) bool { return p.Valid() && p != geo.Point{} }
+// Placed reports whether p can be drawn. Firmware sends 0,0 for no position.
+func Placed(p geo.Point) bool { return p.Valid() && p != geo.Point{} }
 
 // Frame records that a frame was shown to the SUT. The caller may reuse jpeg.
 func (w *Writer) Frame(number int, at time.Duration, kind flight.Kind, jpeg []byte) {
@@ -184,7 +195,7 @@ func (w *Writer) event(at time.Duration, kind EventKind, text string) {
 	if kind == SUTText || kind == AutopilotText {
 		return
 	}
-	w.geoJSON.event(at, w.here, kind, text)
+	w.geoJSON.event(at, w.newest.Position, kind, text)
 	if kind == Breach {
 		w.breached[text] = true
 	}

@@ -71,8 +71,12 @@ type requirement struct {
 
 type link struct{ Text, URL string }
 
-// Write draws the record, which may be of a run that is still going.
-func Write(out io.Writer, record *results.Record) error {
+// Write is WriteRun without flights.
+func Write(out io.Writer, record *results.Record) error { return WriteRun(out, record, "") }
+
+// WriteRun draws the record, which may be of a run that is still going. It
+// reads flights from dir, the run's folder.
+func WriteRun(out io.Writer, record *results.Record, dir string) error {
 	hash := sha256.Sum256([]byte(script))
 	v := view{
 		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
