@@ -46,7 +46,7 @@ func fixtureBuildCommand() *cobra.Command {
 	set.StringVar(&f.tiles, "tiles", "", "The `folder` with your tiles: ZOOM/X/Y.jpg, or a manifest.csv (default synthetic ones)")
 	set.StringVar(&f.descriptors, "descriptors", "", "CSV `file` with your descriptors (default synthetic ones)")
 	set.IntVar(&f.dimension, "dimension", 0, "Values in a synthetic descriptor (default 256)")
-	set.Float64Var(&f.margin, "margin", 250, "How many `metres` of synthetic tiles around the flight and the stills")
+	set.Float64Var(&f.margin, "margin", 0, "How many `metres` of synthetic tiles around the flight and the stills (default 250)")
 	set.IntSliceVar(&f.options.Months, "months", nil, "Tile ages (default 7,13)")
 	set.DurationVar(&f.options.Length, "duration", 0, "Length of the flight (default all of it)")
 	set.StringVar(&f.density, "density", "medium", "Outliers: light (1 frame in 100), medium (1 in 10) or heavy (1 in 3)")
@@ -96,7 +96,7 @@ func (f *fixtureFlags) check(cmd *cobra.Command, builder fixture.Builder) error 
 		return fmt.Errorf("--density is %q, want light, medium or heavy", f.density)
 	case given("dimension") && (f.dimension < 1 || f.dimension > tilecache.MaxDimension):
 		return fmt.Errorf("--dimension is %d, want 1 to %d", f.dimension, tilecache.MaxDimension)
-	case !(f.margin > 0):
+	case given("margin") && !(f.margin > 0):
 		return fmt.Errorf("--margin is %g, want more than 0", f.margin)
 	case given("margin") && given("tiles"):
 		return errors.New("--margin applies to synthetic tiles, not to --tiles")

@@ -68,14 +68,14 @@ var capabilities = []capability{
 		section: "data", role: "flight data", required: []string{"dir"}, optional: []string{"expected_results"},
 		needs: func(c *Config, d Demand) bool { return d.Needs.Has(e2e.FlightData) && c.RealData() },
 		lacks: func(c *Config, _ Demand) string {
-			return when(c.Data.Dir == "", "set it to your input data"+c.orSynthetic())
+			return when(c.Data.Dir == "" && c.World.Map == "", "set it to your recording, or world.map to a map"+c.orSynthetic())
 		},
 	},
 	{
 		section: "tile_cache", role: "a tile cache", required: []string{"dir"},
 		needs: func(c *Config, d Demand) bool { return d.Needs.Has(e2e.TileCache) && c.RealTileCache() },
 		lacks: func(c *Config, _ Demand) string {
-			return when(c.TileCache.Dir == "", "set it to a prebuilt cache (tierloop fixture build tile-cache-fixture makes one)"+c.orSynthetic())
+			return when(c.TileCache.Dir == "", "set it to a prebuilt cache (tierloop import map makes one)"+c.orSynthetic())
 		},
 	},
 	{

@@ -33,11 +33,14 @@ func (c *Config) RealFC(adapter e2e.Adapter) bool {
 	return c.real(c.Run.FC, c.Firmware(adapter).Image != "")
 }
 
-// RealData reports whether scenarios get the user's flight, not the synthetic one.
-func (c *Config) RealData() bool { return c.real(c.Run.Data, c.Data.Dir != "") }
+// RealData reports whether scenarios get the user's recording or map, not the synthetic world.
+func (c *Config) RealData() bool { return c.real(c.Run.Data, c.Data.Dir != "" || c.World.Map != "") }
 
 // RealTileCache reports whether the SUT gets the user's tile cache, not a synthetic one.
-func (c *Config) RealTileCache() bool { return c.real(c.Run.Data, c.TileCache.Dir != "") }
+// Synthetic tiles would not match a map of the user's.
+func (c *Config) RealTileCache() bool {
+	return c.real(c.Run.Data, c.TileCache.Dir != "" || c.World.Map != "")
+}
 
 // real never falls back: with a SUT of the user's, only an explicit choice gets less.
 func (c *Config) real(choice string, bound bool) bool {

@@ -33,4 +33,8 @@ type World struct {
 	Zoom       int                     `json:"zoom"`       // of the ground's tiles
 	Ground     Origin                  `json:"ground"`     // what rendered frames show
 	Flight     Origin                  `json:"flight"`     // what replays show
+
+	// Recording is what the frames in the data folder are, when Flight is Recorded.
+	// Those that "fixture build" wrote stay Synthetic or Rendered.
+	Recording Origin `json:"recording,omitempty"`
 }

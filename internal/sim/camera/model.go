@@ -41,8 +41,11 @@ type Mount struct {
 	Gimbal bool    `json:"gimbal"` // the airframe's roll and pitch are left out, and its heading kept
 }
 
+// DefaultFOV is the degrees from left to right of a camera that has no calibration.
+const DefaultFOV = 60
+
 // Default is small and grey, so that frames cost little. From 100 m up it sees 115 by 87 m.
-func Default() Model { return Pinhole(320, 240, 60) }
+func Default() Model { return Pinhole(320, 240, DefaultFOV) }
 
 // Pinhole returns a grey camera at 3 Hz with no distortion, which sees so many degrees from left to right.
 func Pinhole(width, height int, fovDeg float64) Model {

@@ -9,7 +9,7 @@ var (
 )
 
 const (
-	hardM           = 480.0 // from Home to their middles
+	hardM           = 560.0 // from Home to their middles
 	hardHalfLengthM = 210.0 // east to west
 	hardHalfWidthM  = 140.0
 
