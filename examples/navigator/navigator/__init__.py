@@ -1,0 +1,1 @@
+"""Finds a fixed-wing aircraft's position by matching its camera to satellite tiles."""
