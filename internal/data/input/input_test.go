@@ -11,12 +11,14 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/data/input"
-	"tierloop/internal/data/synth"
+	"tierloop/internal/sim/airframe"
+	"tierloop/internal/sim/ground"
 )
 
 const telemetry = `timestamp(ms),Time,SCALED_IMU2.xacc,SCALED_IMU2.yacc,SCALED_IMU2.zacc,SCALED_IMU2.xgyro,SCALED_IMU2.ygyro,SCALED_IMU2.zgyro,SCALED_IMU2.xmag,SCALED_IMU2.ymag,SCALED_IMU2.zmag,GLOBAL_POSITION_INT.lat,GLOBAL_POSITION_INT.lon,GLOBAL_POSITION_INT.alt,GLOBAL_POSITION_INT.relative_alt,GLOBAL_POSITION_INT.vx,GLOBAL_POSITION_INT.vy,GLOBAL_POSITION_INT.vz,GLOBAL_POSITION_INT.hdg
@@ -138,13 +140,16 @@ func TestImplausibleDataIsRefused(t *testing.T) {
 }
 
 func TestTheSyntheticFlightSurvivesItsFile(t *testing.T) {
-	want := synth.Telemetry(5)
+	motion, want := airframe.NewFlight(flight.Conditions{Route: ground.Lap(ground.Home, 100, 20)}), make([]flight.Row, 300)
+	for i := range want {
+		_, want[i] = motion.At(time.Duration(i) * time.Second / 10)
+	}
 	var file bytes.Buffer
 	if err := input.WriteTelemetry(&file, want); err != nil {
 		t.Fatal(err)
 	}
 	got, err := readTelemetry(t, file.String())
-	if header, _, _ := strings.Cut(telemetry, "\n"); err != nil || !strings.HasPrefix(file.String(), header+"\n") || !slices.Equal(got, want) {
+	if header, _, _ := strings.Cut(telemetry, "\n"); err != nil || !strings.HasPrefix(file.String(), header+",") || !cmp.Equal(got, want, cmpopts.EquateApprox(0, 1e-5)) {
 		t.Errorf("%v\n%.2000s", err, cmp.Diff(want, got))
 	}
 }

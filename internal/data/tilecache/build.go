@@ -27,7 +27,7 @@ import (
 	"tierloop/internal/base/disk"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/data/hnsw"
-	"tierloop/internal/data/synth"
+	"tierloop/internal/sim/ground"
 )
 
 // Recipe says what Build makes.
@@ -40,19 +40,19 @@ type Recipe struct {
 
 // Cover returns the synthetic tiles that lie within a margin of any of the points.
 func Cover(points []geo.Point, marginM float64, captured time.Time) ([]flight.Tile, error) {
-	const side = 1 << synth.Zoom
+	const side = 1 << ground.Zoom
 	var tiles []flight.Tile
 	centres, have := map[flight.TileID]bool{}, map[flight.TileID]bool{}
 	for _, p := range points {
-		centre := flight.TileAt(p, synth.Zoom)
+		centre := flight.TileAt(p, ground.Zoom)
 		if centres[centre] {
 			continue
 		}
 		centres[centre] = true
-		reach := int(min(math.Ceil(marginM/(metresPerPixel(centre)*synth.TileSize)), side))
+		reach := int(min(math.Ceil(marginM/(metresPerPixel(centre)*ground.TileSize)), side))
 		for x := centre.X - reach; x <= centre.X+reach; x++ {
 			for y := max(centre.Y-reach, 0); y <= min(centre.Y+reach, side-1); y++ {
-				id := flight.TileID{Zoom: synth.Zoom, X: x & (side - 1), Y: y}
+				id := flight.TileID{Zoom: ground.Zoom, X: x & (side - 1), Y: y}
 				if have[id] {
 					continue
 				}
@@ -100,7 +100,7 @@ func (r Recipe) descriptors(tiles []flight.Tile) (vectors [][]float32, origin st
 		return vectors, suppliedDescriptor, err
 	}
 	for _, tile := range tiles {
-		vectors = append(vectors, synth.Descriptor(r.Seed, tile.TileID, cmp.Or(r.Dimension, 256)))
+		vectors = append(vectors, ground.Descriptor(r.Seed, tile.TileID, cmp.Or(r.Dimension, 256)))
 	}
 	return vectors, syntheticDescriptor, nil
 }
@@ -155,9 +155,7 @@ func sidecarOf(path string) string { return strings.TrimSuffix(path, filepath.Ex
 
 func pixels(tile flight.Tile, seed uint64) ([]byte, error) {
 	if tile.Path == "" {
-		var drawn bytes.Buffer
-		err := synth.Tile(&drawn, seed, tile.TileID)
-		return drawn.Bytes(), err
+		return ground.Tile(seed, ground.CacheDay, tile.TileID), nil
 	}
 	data, err := os.ReadFile(tile.Path)
 	if err != nil {

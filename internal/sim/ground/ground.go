@@ -6,7 +6,6 @@ package ground
 import (
 	"bytes"
 	"image"
-	"image/color"
 	"image/jpeg"
 	"math"
 
@@ -47,6 +46,9 @@ var lights = [...]light{
 	CameraDay: {shadow: vec{0.55, -0.45}, tint: rgb{1.12, 1.09, 1.02}},
 }
 
+// saturation is how much colour the air lets through.
+const saturation = 0.85
+
 // Tile returns a square of the map as a colour JPEG. Its zoom is Zoom or more.
 func Tile(seed uint64, day Day, id flight.TileID) []byte {
 	homeX, homeY := flight.MapXY(Home, id.Zoom)
@@ -56,19 +58,28 @@ func Tile(seed uint64, day Day, id flight.TileID) []byte {
 	c.paintFarmland()
 	c.paintLake()
 	c.paintOrchard()
-
-	var out bytes.Buffer
-	_ = jpeg.Encode(&out, c.image(), &jpeg.Options{Quality: 85}) // a buffer takes everything
-	return out.Bytes()
+	return c.encode()
 }
 
-func (c *canvas) image() image.Image {
-	img := image.NewYCbCr(image.Rect(0, 0, TileSize, TileSize), image.YCbCrSubsampleRatio444)
-	level := func(v float32) uint8 { return uint8(min(max(int(v+c.haze), 0), 255)) }
-	for i, p := range &c.pix {
-		img.Y[i], img.Cb[i], img.Cr[i] = color.RGBToYCbCr(level(p.r*c.tint.r), level(p.g*c.tint.g), level(p.b*c.tint.b))
+func (c *canvas) encode() []byte {
+	const half = TileSize / 2
+	img := image.NewYCbCr(image.Rect(0, 0, TileSize, TileSize), image.YCbCrSubsampleRatio420)
+	luma, cb, cr := img.Y, img.Cb, img.Cr
+	level := func(v float32) uint8 { return uint8(min(max(int(v+0.5), 0), 255)) }
+	for i := range cb {
+		var sum rgb
+		first := i/half*2*TileSize + i%half*2
+		for _, j := range [4]int{first, first + 1, first + TileSize, first + TileSize + 1} {
+			p := rgb{c.pix[j].r * c.tint.r, c.pix[j].g * c.tint.g, c.pix[j].b * c.tint.b}
+			luma[j] = level(0.299*p.r + 0.587*p.g + 0.114*p.b + c.haze)
+			sum = rgb{sum.r + p.r, sum.g + p.g, sum.b + p.b}
+		}
+		p := sum.times(saturation / 4)
+		cb[i], cr[i] = level(128-0.1687*p.r-0.3313*p.g+0.5*p.b), level(128+0.5*p.r-0.4187*p.g-0.0813*p.b)
 	}
-	return img
+	var out bytes.Buffer
+	_ = jpeg.Encode(&out, img, &jpeg.Options{Quality: 85}) // a buffer takes everything
+	return out.Bytes()
 }
 
 // Descriptor is a stand-in for a tile's image descriptor. It says nothing of
