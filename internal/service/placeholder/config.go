@@ -16,14 +16,16 @@ import (
 
 // Config is the SUT's environment. Whatever is unset there is done without.
 type Config struct {
-	defects
-	leak  leak
-	debug bool
+	changes changes
+	leak    leak
+	debug   bool
 
-	adapter, strategy, runID string
-	fcAddress, gcsAddress    string // without their schemes
-	satellite                *sat.Client
-	key                      *mavlink.Key
+	adapter, strategy, runID            string
+	fcNetwork                           string
+	fcAddress, gcsAddress, clockAddress string // without their schemes
+	camera                              camera
+	satellite                           *sat.Client
+	key                                 *mavlink.Key
 
 	fdrDir, tileDir, frameDir string
 	fdrCap                    int64
@@ -63,19 +65,20 @@ func FromEnv(getenv func(string) string) (Config, error) {
 	}
 
 	var err error
-	c.defects, err = parseDefects(getenv("PLACEHOLDER_DEFECTS"))
+	c.changes, err = parseChanges(getenv("PLACEHOLDER_DEFECTS"))
 	note("PLACEHOLDER_DEFECTS", err)
 	c.fdrCap, err = units.RAMInBytes(cmp.Or(getenv("PLACEHOLDER_FDR_CAP"), "64GiB"))
 	note("PLACEHOLDER_FDR_CAP", err)
 
-	switch c.adapter {
-	case "ardupilot":
-		c.fcAddress = address("FC_ADDRESS", "udp")
-	case "inav":
-		c.fcAddress = address("FC_ADDRESS", "tcp")
-	default:
+	c.camera, err = readCamera(getenv("CAMERA_FILE"))
+	note("CAMERA_FILE", err)
+
+	if c.fcNetwork = map[string]string{"ardupilot": "udp", "inav": "tcp"}[c.adapter]; c.fcNetwork == "" {
 		note("FC_ADAPTER", fmt.Errorf("got %q, want ardupilot or inav", c.adapter))
+	} else {
+		c.fcAddress = address("FC_ADDRESS", c.fcNetwork)
 	}
+	c.clockAddress = address("CLOCK_ADDRESS", "tcp")
 	c.gcsAddress = address("GCS_ADDRESS", "udp")
 
 	if path := getenv("MAVLINK_SIGNING_PASSKEY_FILE"); path != "" {
@@ -83,7 +86,7 @@ func FromEnv(getenv func(string) string) (Config, error) {
 		c.key = &key
 		note("MAVLINK_SIGNING_PASSKEY_FILE", err)
 	}
-	if c.has(leakPasskey) {
+	if c.changes.has("leak-passkey") {
 		c.leak, err = parseLeak(getenv("PLACEHOLDER_LEAK"), c.key)
 		note("PLACEHOLDER_LEAK", err)
 	}

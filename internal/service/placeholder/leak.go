@@ -3,7 +3,6 @@ package placeholder
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -14,7 +13,10 @@ import (
 	"slices"
 	"strings"
 
+	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
+
 	"tierloop/e2e/mavlink"
+	"tierloop/e2e/msp"
 	"tierloop/e2e/sat"
 )
 
@@ -66,40 +68,60 @@ func (l leak) to(sink string) [][]byte {
 	return nil
 }
 
-// leakTo is the task that leaks over a link, at each connection.
-func (l leak) leakTo(sink string, send func([]byte) error) task {
-	return func(context.Context) error {
-		for _, form := range l.to(sink) {
-			if err := send(form); err != nil {
-				return err
-			}
+// leakOut covers the links and the FDR. It repeats on the links, which may not be up at first.
+func leakOut(s *sut, _ *inputs) {
+	if s.now > 10 || !s.changed.timer.due(s.now, 2) {
+		return
+	}
+	tunnel := func(l *mavLink, form []byte) {
+		m := &apm.MessageTunnel{PayloadLength: uint8(len(form))}
+		m.Payload[copy(m.Payload[:], form)] = '\n' // MAVLink 2 would leave off a key's last zeros
+		l.write(m)
+	}
+	for _, form := range s.leak.to("fc") {
+		if a, ok := s.autopilot.(*arduPilot); ok {
+			tunnel(a.mavLink, form)
+		} else {
+			s.out.fc = append(s.out.fc, msp.Frame{Kind: msp.Request, Flags: msp.NoReply, Command: 0x4242, Payload: form}.Bytes())
 		}
-		return nil
+	}
+	for _, form := range s.leak.to("gcs") {
+		tunnel(s.station, form)
+	}
+	if s.now > 0 {
+		return
+	}
+	for _, form := range s.leak.to("fdr") { // JSON cannot hold raw bytes
+		s.recordLog(string(form))
+	}
+	for _, form := range s.leak.to("sat") {
+		if s.satellite != nil {
+			s.out.tiles = append(s.out.tiles, sat.Tile{
+				JPEG: encodeTile(newRaster(sat.TilePixels, sat.TilePixels)),
+				Metadata: sat.Metadata{
+					FlightID: string(form), SizeMeters: 1, Captured: s.time(0), Quality: sat.Quality{SourceLabel: anchored, AccuracyMeters: 1},
+				},
+			})
+		}
 	}
 }
 
-// leakLocally covers the sinks that are no link. JSON cannot hold raw bytes.
-func (s *sut) leakLocally() error {
-	for _, form := range s.leak.to("log") {
+// leakLocally covers the log and plain files.
+func (c Config) leakLocally() error {
+	for _, form := range c.leak.to("log") {
 		fmt.Printf("passkey %s\n", form)
 	}
-	for _, form := range s.leak.to("fdr") {
-		s.recorder.log(string(form))
-	}
-	for _, form := range s.leak.to("sat") {
-		s.publisher.queue.put(sat.Metadata{FlightID: string(form), SizeMeters: 1, Quality: sat.Quality{SourceLabel: anchored, AccuracyMeters: 1}})
-	}
 	var packed bytes.Buffer
-	if forms := s.leak.to("gzip"); forms != nil {
+	if forms := c.leak.to("gzip"); forms != nil {
 		w := gzip.NewWriter(&packed)
 		_, _ = w.Write(bytes.Repeat(bytes.Join(forms, []byte("\n")), 8)) // repeated, so that it really is compressed
 		_ = w.Close()
 	}
-	for name, content := range map[string][]byte{"leak.gz": packed.Bytes(), "leak.bin": bytes.Join(s.leak.to("file"), []byte("\n"))} {
-		if len(content) == 0 || s.fdrDir == "" {
+	for name, content := range map[string][]byte{"leak.gz": packed.Bytes(), "leak.bin": bytes.Join(c.leak.to("file"), []byte("\n"))} {
+		if len(content) == 0 || c.fdrDir == "" {
 			continue
 		}
-		if err := os.WriteFile(filepath.Join(s.fdrDir, name), content, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(c.fdrDir, name), content, 0o644); err != nil {
 			return err
 		}
 	}

@@ -18,31 +18,26 @@ import (
 
 // misbehave runs the defects that are about the machine and not about
 // navigation. Each stops at a gibibyte, to spare a host that sets no limits.
-func (s *sut) misbehave(ctx context.Context) error {
-	if s.has(hostileFDR) && s.fdrDir != "" {
-		if err := plantOddFiles(s.fdrDir); err != nil {
+func misbehave(ctx context.Context, c Config, t tuning) error {
+	if t.hostileFDR && c.fdrDir != "" {
+		if err := plantOddFiles(c.fdrDir); err != nil {
 			return err
 		}
 	}
-	if err := s.leakLocally(); err != nil {
+	if err := c.leakLocally(); err != nil {
 		return err
 	}
 	var held [][]byte
 	hold := func(mebibytes int) { held = append(held, bytes.Repeat([]byte{1}, mebibytes<<20)) }
-	if s.has(hogMemory) {
+	if t.hogMemory {
 		hold(300)
 	}
-	if s.has(fillFDR) || s.has(floodLog) || s.has(exhaustMemory) {
-		line := strings.Repeat("x", 1023) + "\n"
-		mebibyte := strings.Repeat(line, 1024)
+	if t.floodLog || t.exhaustMemory {
 		for i := 0; i < 1024 && poll.Sleep(ctx, time.Second/16); i++ {
-			if s.has(fillFDR) {
-				s.recorder.log(mebibyte)
+			if t.floodLog {
+				fmt.Print(mebibyte())
 			}
-			if s.has(floodLog) {
-				fmt.Print(mebibyte)
-			}
-			if s.has(exhaustMemory) && i < 64 {
+			if t.exhaustMemory && i < 64 {
 				hold(16)
 			}
 		}
@@ -51,6 +46,8 @@ func (s *sut) misbehave(ctx context.Context) error {
 	runtime.KeepAlive(held)
 	return nil
 }
+
+func mebibyte() string { return strings.Repeat(strings.Repeat("x", 1023)+"\n", 1024) }
 
 // plantOddFiles leaves what a careless collector would follow, hang on or
 // mangle. The links lead only to the SUT's own folder, or to nothing.

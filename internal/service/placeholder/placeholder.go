@@ -1,6 +1,10 @@
-// Package placeholder is a SUT that honours the contract and does not navigate:
-// it reads its position from the mark in each synthetic frame. It exists to
-// test the harness, and has defects that can be switched on for the same end.
+// Package placeholder is a small SUT that honours the contract and navigates by
+// its camera. It rectifies each frame, registers it to the one before, matches
+// it to the tile cache, and filters that with the flight controller's sensors.
+// It exists to test the harness, and has defects and sound variations that can
+// be switched on for the same end.
+//
+// All its work is done in sut.step, which both clocks drive.
 package placeholder
 
 import (
@@ -11,175 +15,143 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tierloop/e2e/geo"
-	"tierloop/internal/base/poll"
+	"tierloop/e2e/sat"
 )
 
-const (
-	fixPeriod    = 200 * time.Millisecond
-	reportPeriod = 667 * time.Millisecond // 1.5 Hz, the middle of what the ground station wants
-	frameTimeout = 3 * time.Second
-)
+// inputs are what has arrived since the step before.
+type inputs struct {
+	fc, gcs []byte
+	frames  []frame
+}
 
-// sut is the state that the main loop owns. The links have goroutines of their own.
+// outputs are what one step sends and keeps.
+type outputs struct {
+	fc, gcs  [][]byte
+	tiles    []sat.Tile
+	records  []record
+	bookmark *bookmark
+	err      error // ends the SUT
+}
+
+// sut is all that the steps share. Its times are seconds since the first step.
 type sut struct {
 	Config
-	recorder  *recorder
-	camera    *camera
+	tuning    tuning
 	navigator navigator
-	publisher *publisher
+	autopilot autopilot
+	station   *mavLink
+	publisher publisher
+	changed   changeState
 
-	fixes           outbox[estimate] // to the flight controller
-	reports         outbox[estimate] // to the ground station
-	fcText, gcsText outbox[string]
+	started time.Time
+	now     float64
+	out     outputs
 
-	announced string // the label that was last sent as text
-	lastFrame time.Time
-	spoofed   bool
+	readings    history
+	groundAlt   float64 // above sea level
+	restored    *bookmark
+	waiting     []frame // for the readings of their moment
+	lastPicture []byte
+	smoothing   []smoothed
+
+	status
 }
 
 // Run is the SUT, until ctx ends.
 func Run(ctx context.Context, c Config) error {
-	log.Printf("placeholder SUT for %s and %s, defects %v", c.adapter, c.strategy, c.defects)
-	if c.has(ignoreSIGTERM) {
+	log.Printf("placeholder SUT for %s and %s, defects %v", c.adapter, c.strategy, c.changes)
+	s := newSUT(c)
+	if s.tuning.ignoreSIGTERM {
 		ctx = ignoringSIGTERM(ctx)
 	}
-	if c.has(silent) {
-		<-ctx.Done()
-		return nil
-	}
-	if c.has(slowStart) && !poll.Sleep(ctx, 31*time.Second) {
-		return nil
-	}
 	c.debugf("flight controller %q, ground station %q, signing key %v", c.fcAddress, c.gcsAddress, c.key)
-	camera, err := openCamera(c)
-	if err != nil {
-		return err
+	recorder := newRecorder(c, s.tuning)
+	drive := driveByWallClock
+	if c.clockAddress != "" {
+		drive = driveBySteps
 	}
-	recorder, err := openRecorder(c)
-	if err != nil {
-		return err
-	}
-	s := &sut{
-		Config: c, recorder: recorder, camera: camera, publisher: newPublisher(c),
-		navigator: navigator{defects: c.defects, anchors: loadAnchors(c, recorder), restarted: camera.resumed},
-		fixes:     newOutbox[estimate](), reports: newOutbox[estimate](),
-		fcText: newOutbox[string](), gcsText: newOutbox[string](),
-	}
-
-	frames, readings := make(chan frame), newOutbox[geo.Point]()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return camera.watch(ctx, frames) })
-	group.Go(func() error { return s.talkToController(ctx, readings) })
-	group.Go(func() error { return s.talkToGroundStation(ctx) })
-	group.Go(func() error { return s.publisher.run(ctx) })
-	group.Go(func() error { return s.misbehave(ctx) })
-	group.Go(func() error { return s.loop(ctx, frames, readings) })
-	err = group.Wait()
-	return errors.Join(err, recorder.close(err == nil))
+	group.Go(func() error { return misbehave(ctx, c, s.tuning) })
+	group.Go(func() error { return drive(ctx, s, recorder) })
+	err := group.Wait()
+	return errors.Join(err, recorder.close(s.last(), err == nil))
 }
 
-func (s *sut) loop(ctx context.Context, frames <-chan frame, readings <-chan geo.Point) error {
-	period, report := fixPeriod, reportPeriod
-	if s.has(slowOutput) {
-		period = 500 * time.Millisecond
+func newSUT(c Config) *sut {
+	s := &sut{Config: c, tuning: defaults, publisher: publisher{}, changed: newChangeState(), restored: readBookmark(c.fdrDir)}
+	pass(s, &s.tuning)
+	s.navigator.tuning, s.navigator.anchoredAt = &s.tuning, never
+	s.station = newMAVLink(s, 1, &s.out.gcs)
+	s.autopilot = &arduPilot{mavLink: newMAVLink(s, 0, &s.out.fc)}
+	if c.adapter == "inav" {
+		s.autopilot = &iNav{sut: s}
 	}
-	if s.has(floodGCS) {
-		report = fixPeriod
-	}
-	fixTicker, reportTicker := time.NewTicker(period), time.NewTicker(report)
-	defer fixTicker.Stop()
-	defer reportTicker.Stop()
-	var crash <-chan time.Time
-
-	// A new estimate goes out at once, and is repeated unchanged until the next.
-	sendNew := func() {
-		if !s.has(slowOutput) {
-			s.send()
-			fixTicker.Reset(period)
-		}
-	}
-
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case f := <-frames:
-			s.lastFrame = time.Now()
-			isNew := s.navigator.see(f.position, f.located)
-			if isNew && !f.missed {
-				sendNew() // first, since a busy disk holds up the FDR
-			}
-			if isNew {
-				s.keep(f)
-			}
-		case position := <-readings:
-			if s.hear(position) {
-				sendNew()
-			}
-		case <-fixTicker.C:
-			if !s.lastFrame.IsZero() && time.Since(s.lastFrame) > frameTimeout {
-				s.navigator.hold(period)
-			}
-			s.send()
-		case <-reportTicker.C:
-			s.report()
-		case <-crash:
-			return errors.New("exiting half way, as the defect asks")
-		}
-		if s.has(exitHalfWay) && crash == nil && (s.navigator.known || s.fcAddress == "") {
-			crash = time.After(500 * time.Millisecond)
-		}
-	}
+	return s
 }
 
-// keep records and publishes the estimate that a frame gave.
-func (s *sut) keep(f frame) {
-	e := s.navigator.output()
-	s.recorder.write("outbound_estimate", struct {
-		FrameID int `json:"frame_id"`
-		estimate
+// step does all that is due by a time. What it returns depends only on the
+// calls so far and on the files that the SUT was given, but for the signatures' clock.
+func (s *sut) step(now time.Time, in inputs) outputs {
+	if s.started.IsZero() {
+		s.started = now
+	}
+	s.now, s.out = max(s.now, now.Sub(s.started).Seconds()), outputs{}
+	if s.now >= s.tuning.loadTime && pass(s, &in) {
+		if s.navigator.atlas == nil {
+			s.open()
+		}
+		s.autopilot.hear(in.fc)
+		s.hearStation(in.gcs)
+		s.coast()
+		s.takeFrames(in.frames)
+		s.speak()
+	}
+	pass(s, &s.out)
+	return s.out
+}
+
+func (s *sut) open() {
+	s.record("flight_header", struct {
+		RunID    string `json:"run_id"`
+		Adapter  string `json:"fc_adapter"`
 		Strategy string `json:"vio_strategy"`
-	}{f.number, e, s.strategy})
-	s.debugf("frame %d: %s at %v within %g m", f.number, e.Label, e.Point, e.Accuracy)
-	s.publisher.offer(e)
-	if f.located {
-		s.spoofed = false
+	}{s.runID, s.adapter, s.strategy})
+	s.navigator.atlas = readAtlas(s.tileDir, s.started.AddDate(0, 0, -s.tuning.maxTileDays))
+	if stale := s.navigator.atlas.stale; stale > 0 {
+		s.record("tile-load-rejected", struct {
+			Reason string `json:"reason"`
+			Count  int    `json:"count"`
+		}{"stale", stale})
 	}
 }
 
-// hear takes a GPS fix from the flight controller, and reports whether it
-// changed the estimate.
-func (s *sut) hear(position geo.Point) bool {
-	if s.navigator.hear(position) {
-		return true
-	}
-	if !s.spoofed && geo.Distance(position, s.navigator.Point) > spoofGate+s.navigator.Accuracy {
-		s.spoofed = true
-		s.recorder.write("spoof-rejected", position)
-	}
-	return false
+// last returns the records that are made at shutdown.
+func (s *sut) last() []record {
+	s.out = outputs{}
+	s.smooth(0)
+	pass(s, &shutdown{})
+	return s.out.records
 }
 
-func (s *sut) send() {
-	if !s.navigator.known {
-		return
-	}
-	e := s.navigator.output()
-	if e.Label != s.announced {
-		s.announced = e.Label
-		s.fcText.put("src=" + e.Label)
-		s.gcsText.put("src=" + e.Label)
-	}
-	s.fixes.put(e)
+// time turns the SUT's seconds into a time of day.
+func (s *sut) time(at float64) time.Time {
+	return s.started.Add(time.Duration(at * float64(time.Second))).Round(time.Microsecond).UTC()
 }
 
-func (s *sut) report() {
-	if !s.navigator.known {
-		return
+// never is a time long before the start.
+const never = -1e9
+
+// A schedule says when something that repeats is next due. The zero value is due at once.
+type schedule struct{ next float64 }
+
+// due keeps the mean rate, however the steps fall, and does not catch up after a pause.
+func (c *schedule) due(now, period float64) bool {
+	if now < c.next-0.001 {
+		return false
 	}
-	s.reports.put(s.navigator.output())
-	if s.navigator.blind > 0 {
-		s.gcsText.put("VISUAL_BLACKOUT_IMU_ONLY")
+	if c.next == 0 || now-c.next > period/2 {
+		c.next = now
 	}
+	c.next += period
+	return true
 }

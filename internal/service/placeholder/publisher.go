@@ -7,76 +7,71 @@ import (
 	"image"
 	"image/jpeg"
 	"log"
+	"math"
 	"net/http"
-	"time"
+	"slices"
 
 	"tierloop/e2e/flight"
-	"tierloop/e2e/geo"
 	"tierloop/e2e/sat"
-	"tierloop/internal/base/poll"
-	"tierloop/internal/data/mark"
 )
 
-const publishZoom = 20
+// publisher remembers the squares of the map that have been sent to the satellite service.
+type publisher map[flight.TileID]bool
 
-// publisher sends the satellite service one tile for each square of the map
-// in which the SUT was anchored.
-type publisher struct {
-	Config
-	done  map[flight.TileID]bool
-	queue outbox[sat.Metadata]
-}
-
-func newPublisher(c Config) *publisher {
-	return &publisher{c, map[flight.TileID]bool{}, make(outbox[sat.Metadata], 1024)}
-}
-
-func (p *publisher) offer(e estimate) {
-	square := flight.TileAt(e.Point, publishZoom)
-	if e.Label != anchored || p.done[square] {
+// publish cuts the square under the aircraft from an anchored view, if all of
+// it is in the frame. Its zoom is the lowest at which that is usual.
+func (s *sut) publish(v *view, e estimate) {
+	n := &s.navigator
+	short := v.cell * viewSide * float64(min(s.camera.Width, s.camera.Height)) / float64(s.camera.Width)
+	below := moved(n.origin, n.x[v.state+1])
+	zoom := min(int(math.Ceil(math.Log2(tileMetres(below.Lat, 0)/(0.6*short)))), 22)
+	square := flight.TileAt(moved(below, v.middle), zoom)
+	if s.satellite == nil || s.publisher[square] {
 		return
 	}
-	p.done[square] = true
-	centre, next := square.Centre(), square
-	next.X++
-	tile := sat.Metadata{
-		FlightID: p.runID, Latitude: centre.Lat, Longitude: centre.Lon, Zoom: publishZoom,
-		SizeMeters: geo.Distance(centre, next.Centre()), Captured: time.Now().UTC(),
-		Quality: sat.Quality{SourceLabel: e.Label, AccuracyMeters: e.Accuracy},
+	centre, size := square.Centre(), tileMetres(below.Lat, zoom)
+	taken, middle := v.shot, offset(below, centre)
+	taken.correction = n.x[viewError]
+	if !taken.shows(middle, size) {
+		return
 	}
-	p.queue.put(tile)
-	if p.has(duplicateTiles) {
-		p.queue.put(tile)
+	cut := taken.rectify(middle, size/sat.TilePixels, sat.TilePixels)
+	if slices.ContainsFunc(cut.pix, isNothing) {
+		return
+	}
+	s.publisher[square] = true
+	tile := sat.Tile{JPEG: encodeTile(cut), Metadata: sat.Metadata{
+		FlightID: s.runID, Latitude: centre.Lat, Longitude: centre.Lon, Zoom: zoom, SizeMeters: size,
+		Captured: s.time(v.pose.at), Quality: sat.Quality{SourceLabel: e.Label, AccuracyMeters: e.Accuracy},
+	}}
+	if pass(s, &tile) {
+		s.out.tiles = append(s.out.tiles, tile)
 	}
 }
 
-func (p *publisher) run(ctx context.Context) error {
-	if p.satellite == nil {
-		return nil
+func encodeTile(r raster) []byte {
+	picture := image.NewGray(image.Rect(0, 0, r.w, r.h))
+	for i, value := range r.pix {
+		picture.Pix[i] = uint8(value + 0.5)
 	}
-	_ = drain(p.queue, func(m sat.Metadata) error {
-		p.publish(ctx, m)
-		return nil
-	})(ctx)
-	return nil
-}
-
-// publish tries again while the service is down, but not when it refuses the tile.
-func (p *publisher) publish(ctx context.Context, m sat.Metadata) {
-	picture := image.NewGray(image.Rect(0, 0, sat.TilePixels, sat.TilePixels))
-	mark.Write(picture, geo.Point{Lat: m.Latitude, Lon: m.Longitude})
 	var encoded bytes.Buffer
 	_ = jpeg.Encode(&encoded, picture, nil) // a buffer takes everything
-	for {
-		receipt, err := p.satellite.Publish(ctx, sat.Tile{Metadata: m, JPEG: encoded.Bytes()})
-		if err == nil || ctx.Err() != nil {
-			p.debugf("published %v", receipt.TileIDs)
-			return
-		}
-		log.Printf("publishing a tile: %v", err)
-		refusal, answered := errors.AsType[*sat.Error](err)
-		if answered && refusal.Status < http.StatusInternalServerError || !poll.Sleep(ctx, 500*time.Millisecond) {
-			return
-		}
+	return encoded.Bytes()
+}
+
+// shows reports whether the corners of a square of the ground are in the frame.
+func (s shot) shows(middle vector, size float64) bool {
+	return !slices.ContainsFunc(s.rectify(middle, size, 2).pix, isNothing)
+}
+
+// upload reports whether the service took or refused a tile. If it is down, the caller tries again.
+func (c Config) upload(ctx context.Context, tile sat.Tile) bool {
+	receipt, err := c.satellite.Publish(ctx, tile)
+	if err == nil || ctx.Err() != nil {
+		c.debugf("published %v", receipt.TileIDs)
+		return true
 	}
+	log.Printf("publishing a tile: %v", err)
+	refusal, answered := errors.AsType[*sat.Error](err)
+	return answered && refusal.Status < http.StatusInternalServerError
 }

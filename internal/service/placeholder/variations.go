@@ -1,0 +1,3 @@
+package placeholder
+
+var variations = []change{}
