@@ -188,7 +188,7 @@ func serveSatCommand() *cobra.Command {
 }
 
 func servePlaceholderCommand() *cobra.Command {
-	help := "Run the placeholder SUT, which reads its position from marks in synthetic frames.\n\n" +
+	help := "Run the placeholder SUT, a small navigator that matches frames to the tile cache.\n\n" +
 		"It is configured by the variables that every SUT is given. PLACEHOLDER_DEFECTS\n" +
 		"switches on any of these, joined with commas:\n"
 	defects := placeholder.Defects()

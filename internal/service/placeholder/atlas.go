@@ -21,6 +21,7 @@ const (
 
 // atlas draws maps from the tile cache.
 type atlas struct {
+	log     *log.Logger
 	paths   map[flight.TileID]string
 	zooms   []int
 	stale   int // tiles that were left out for their age
@@ -34,14 +35,14 @@ type shrunkTile struct {
 }
 
 // readAtlas lists the tiles in a cache that were captured after a time.
-func readAtlas(dir string, after time.Time) *atlas {
-	a := &atlas{paths: map[flight.TileID]string{}, decoded: map[shrunkTile]raster{}}
+func readAtlas(log *log.Logger, dir string, after time.Time) *atlas {
+	a := &atlas{log: log, paths: map[flight.TileID]string{}, decoded: map[shrunkTile]raster{}}
 	if dir == "" {
 		return a
 	}
 	tiles, err := tilecache.Read(dir)
 	if err != nil {
-		log.Printf("no anchors: %v", err)
+		a.log.Printf("no anchors: %v", err)
 	}
 	for _, tile := range tiles {
 		if tile.Captured.Before(after) {
@@ -117,7 +118,7 @@ func (a *atlas) tile(id flight.TileID, cells float64) raster {
 	}
 	data, _ := os.ReadFile(a.paths[id]) // decoding then fails
 	if picture, err := decodeGrey(data, maxTilePixels); err != nil || min(picture.Rect.Dx(), picture.Rect.Dy()) < 2 {
-		log.Printf("leaving out tile %s: it is not a readable JPEG", a.paths[id])
+		a.log.Printf("leaving out tile %s: it is not a readable JPEG", a.paths[id])
 		delete(a.paths, id)
 	} else {
 		tile = shrink(picture, picture.Rect.Dx()/key.side)

@@ -16,6 +16,9 @@ import (
 
 // Config is the SUT's environment. Whatever is unset there is done without.
 type Config struct {
+	// Log takes what the SUT says. The default is the standard logger.
+	Log *log.Logger
+
 	changes changes
 	leak    leak
 	debug   bool
@@ -33,7 +36,7 @@ type Config struct {
 
 func (c Config) debugf(format string, args ...any) {
 	if c.debug {
-		log.Printf(format, args...)
+		c.Log.Printf(format, args...)
 	}
 }
 
@@ -41,6 +44,7 @@ func (c Config) debugf(format string, args ...any) {
 // PLACEHOLDER_LEAK and PLACEHOLDER_FDR_CAP.
 func FromEnv(getenv func(string) string) (Config, error) {
 	c := Config{
+		Log:      log.Default(),
 		adapter:  cmp.Or(getenv("FC_ADAPTER"), "ardupilot"),
 		strategy: cmp.Or(getenv("VIO_STRATEGY"), "okvis2"),
 		debug:    getenv("LOG_LEVEL") == "debug",

@@ -133,12 +133,12 @@ func (f *filter) remember(r reading) (state int) {
 }
 
 // jump moves the aircraft and its newest frame, when the map shows them to be somewhere else.
-func (f *filter) jump(frameState int, by vector) {
+func (f *filter) jump(frameState int, by vector, doubt float64) {
 	shifted := []int{position, frameState, frameState + 1}
 	for _, i := range shifted {
 		f.x[i] += by
 		for _, j := range shifted {
-			f.p[i][j] += 20 * 20
+			f.p[i][j] += complex(square(doubt), 0)
 		}
 	}
 	f.loosen(velocity, square(3))

@@ -46,6 +46,7 @@ func (f frame) content() []byte {
 // frameFolder reads the frames that appear in a folder, each once. It leaves
 // those that were there before the SUT started, which are of unknown age.
 type frameFolder struct {
+	log             *log.Logger
 	dir             string
 	last            int
 	begun           bool
@@ -65,7 +66,7 @@ func (d *frameFolder) upTo(number int) []frame {
 func (d *frameFolder) read(frames []frame, number int, name string) []frame {
 	data, err := os.ReadFile(filepath.Join(d.dir, name))
 	if err != nil {
-		log.Printf("skipping frame %d: %v", number, err)
+		d.log.Printf("skipping frame %d: %v", number, err)
 		return frames
 	}
 	return append(frames, frame{number: number, jpeg: data})

@@ -14,7 +14,7 @@ const cmdAirspeed msp.Command = 0x2009
 
 // MSP has no timestamps. These are the mean age of an answer and its spread, in seconds.
 const (
-	answerAge    = 0.05
+	answerAge    = 0.025
 	answerSpread = 0.05
 )
 
@@ -25,6 +25,8 @@ type iNav struct {
 	next   reading
 	poll   schedule
 	polls  int
+	camera bootClock
+	before msp.Attitude
 }
 
 func (i *iNav) hear(data []byte) {
@@ -51,7 +53,8 @@ func (i *iNav) hear(data []byte) {
 			gps = &m
 		case msp.Attitude:
 			i.next.roll, i.next.pitch, i.next.yaw = float64(m.Roll)*degree/10, float64(m.Pitch)*-degree/10, float64(m.Yaw)*degree
-			fresh = true
+			// An answer that repeats the last may be as old as that one.
+			fresh, i.before = fresh || m != i.before || s.now-answerAge-i.next.at > 0.09, m
 		}
 	}
 	hasFix := gps != nil && gps.Fix == msp.Fix3D
@@ -85,7 +88,15 @@ func (i *iNav) ask() {
 	i.sut.out.fc = append(i.sut.out.fc, requests)
 }
 
-func (i *iNav) captured(frame) float64 { return i.sut.now }
+// captured takes the frame that was quickest on its way to have come at once.
+func (i *iNav) captured(f frame) float64 {
+	boot, ok := f.bootTime()
+	if !ok {
+		return i.sut.now
+	}
+	i.camera.sample(boot, i.sut.now)
+	return boot + i.camera.offset
+}
 
 func (i *iNav) send(f fix) {
 	m := msp.SensorGPS{

@@ -109,7 +109,7 @@ func leakOut(s *sut, _ *inputs) {
 // leakLocally covers the log and plain files.
 func (c Config) leakLocally() error {
 	for _, form := range c.leak.to("log") {
-		fmt.Printf("passkey %s\n", form)
+		c.Log.Printf("passkey %s\n", form)
 	}
 	var packed bytes.Buffer
 	if forms := c.leak.to("gzip"); forms != nil {

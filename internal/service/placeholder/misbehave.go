@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -35,7 +34,7 @@ func misbehave(ctx context.Context, c Config, t tuning) error {
 	if t.floodLog || t.exhaustMemory {
 		for i := 0; i < 1024 && poll.Sleep(ctx, time.Second/16); i++ {
 			if t.floodLog {
-				fmt.Print(mebibyte())
+				c.Log.Print(mebibyte())
 			}
 			if t.exhaustMemory && i < 64 {
 				hold(16)
@@ -70,8 +69,14 @@ func plantOddFiles(dir string) error {
 	return errors.Join(problems...)
 }
 
-// ignoringSIGTERM returns a context that never ends.
+// ignoringSIGTERM returns a context that only ErrKilled ends.
 func ignoringSIGTERM(ctx context.Context) context.Context {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
-	return context.WithoutCancel(ctx)
+	stubborn, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), ErrKilled) {
+			end(ErrKilled)
+		}
+	})
+	return stubborn
 }

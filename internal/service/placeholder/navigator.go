@@ -90,6 +90,9 @@ func (n *navigator) see(s shot, repeated bool) (seen sighting) {
 	}
 	resting := n.rests(v)
 	if repeated && !resting {
+		if v.pose.airspeed == 0 {
+			n.previous = v // the first frame of a still may have had the pose of the one before
+		}
 		return seen
 	}
 	m, ok := n.register(v, n.previous)
@@ -100,6 +103,9 @@ func (n *navigator) see(s shot, repeated bool) (seen sighting) {
 		seen.Registered, seen.FrameResidual = true, new(v.pixels(m.residual))
 	} else if n.lastGood == n.previous {
 		n.misses = 0 // new ground deserves a new search
+		if n.still {
+			n.jump(v.state, 0, lostRadius/3) // a still says nothing of where the next is
+		}
 	}
 	n.still = resting || n.still && !ok && v.pose.airspeed == 0
 	seen.view = v
@@ -116,7 +122,7 @@ func (n *navigator) rests(v *view) bool {
 		return false
 	}
 	a, b := n.previous.pose, v.pose
-	if b.airspeed != 0 || a.roll != b.roll || a.pitch != b.pitch || a.yaw != b.yaw || a.height != b.height {
+	if b.airspeed != 0 || square(a.roll-b.roll)+square(a.pitch-b.pitch)+square(a.yaw-b.yaw)+square(a.height-b.height) > 1e-9 {
 		return false
 	}
 	m := align(v.patches, n.previous.slopes, 0, 2)
@@ -203,7 +209,7 @@ func (n *navigator) anchor(v *view, seen *sighting) {
 		if n.elsewhere, n.votes = miss, n.votes+1; n.votes < n.tuning.votesToJump {
 			return
 		}
-		n.jump(v.state, miss)
+		n.jump(v.state, miss, 20)
 	}
 	n.observe(s, measured-constant, noise)
 	n.observe(sum{{viewError, 1}}, v.correction+m.twist, square(0.02)+square(v.pose.doubt))
@@ -260,10 +266,8 @@ type estimate struct {
 
 func (n *navigator) estimate(at float64) estimate {
 	place, bend := n.place(at)
-	variance := n.variance(place) + square(max(1, 0.008*n.last.height)) // the map has errors that no filter sees
-	if n.still && n.votes > 0 {
-		variance += norm(n.elsewhere)
-	}
+	// The map and the clock have errors that no filter sees.
+	variance := n.variance(place) + square(max(1, 0.008*n.last.height)) + norm(n.x[velocity])*square(2*n.last.timing)
 	e := estimate{
 		Point: moved(n.origin, n.value(place)+bend), Accuracy: math.Sqrt(variance), SemiMajor: math.Sqrt(3 * variance),
 		at: at, altitude: n.last.altitude, height: n.last.height, heading: n.last.yaw,

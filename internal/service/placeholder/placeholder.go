@@ -10,7 +10,6 @@ package placeholder
 import (
 	"context"
 	"errors"
-	"log"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -57,9 +56,12 @@ type sut struct {
 	status
 }
 
-// Run is the SUT, until ctx ends.
+// ErrKilled, as the cause that ends Run's context, stands for SIGKILL: the SUT writes nothing more.
+var ErrKilled = errors.New("killed")
+
+// Run is the SUT, until ctx ends. Several can run in one process.
 func Run(ctx context.Context, c Config) error {
-	log.Printf("placeholder SUT for %s and %s, defects %v", c.adapter, c.strategy, c.changes)
+	c.Log.Printf("placeholder SUT for %s and %s, defects %v", c.adapter, c.strategy, c.changes)
 	s := newSUT(c)
 	if s.tuning.ignoreSIGTERM {
 		ctx = ignoringSIGTERM(ctx)
@@ -70,11 +72,14 @@ func Run(ctx context.Context, c Config) error {
 	if c.clockAddress != "" {
 		drive = driveBySteps
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return misbehave(ctx, c, s.tuning) })
-	group.Go(func() error { return drive(ctx, s, recorder) })
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return misbehave(running, c, s.tuning) })
+	group.Go(func() error { return drive(running, s, recorder) })
 	err := group.Wait()
-	return errors.Join(err, recorder.close(s.last(), err == nil))
+	if !errors.Is(context.Cause(ctx), ErrKilled) {
+		recorder.finish(s.last(), err == nil)
+	}
+	return errors.Join(err, recorder.close())
 }
 
 func newSUT(c Config) *sut {
@@ -116,7 +121,7 @@ func (s *sut) open() {
 		Adapter  string `json:"fc_adapter"`
 		Strategy string `json:"vio_strategy"`
 	}{s.runID, s.adapter, s.strategy})
-	s.navigator.atlas = readAtlas(s.tileDir, s.started.AddDate(0, 0, -s.tuning.maxTileDays))
+	s.navigator.atlas = readAtlas(s.Log, s.tileDir, s.started.AddDate(0, 0, -s.tuning.maxTileDays))
 	if stale := s.navigator.atlas.stale; stale > 0 {
 		s.record("tile-load-rejected", struct {
 			Reason string `json:"reason"`

@@ -1,12 +1,10 @@
 package placeholder
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"image"
-	"image/jpeg"
 	"io/fs"
 	"net"
 	"os"
@@ -19,16 +17,16 @@ import (
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 
 	"tierloop/e2e/fdr"
+	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/poll"
-	"tierloop/internal/data/mark"
 	"tierloop/internal/test/testenv"
 )
 
 type env map[string]string
 
-func (e env) config(t *testing.T) Config {
+func (e env) config(t testing.TB) Config {
 	t.Helper()
 	c, err := FromEnv(func(name string) string { return e[name] })
 	testenv.Check(t, err)
@@ -58,21 +56,6 @@ func kinds(t *testing.T, dir string) (kinds []string) {
 	return kinds
 }
 
-func east(metres float64) geo.Point {
-	return geo.FromE7(geo.Offset(geo.Point{Lat: 50, Lon: 36}, 90, metres).E7())
-}
-
-func show(t *testing.T, dir string, number int, p geo.Point) {
-	t.Helper()
-	picture := image.NewGray(image.Rect(0, 0, 256, 64))
-	mark.Write(picture, p)
-	var encoded bytes.Buffer
-	testenv.Check(t, jpeg.Encode(&encoded, picture, nil))
-	pending := filepath.Join(t.TempDir(), "frame")
-	testenv.Check(t, os.WriteFile(pending, encoded.Bytes(), 0o644))
-	testenv.Check(t, os.Rename(pending, filepath.Join(dir, fmt.Sprintf("%08d.jpg", number))))
-}
-
 func TestRunsWithNothingBound(t *testing.T) {
 	env{}.start(t)()
 
@@ -96,73 +79,67 @@ func TestBadEnvironmentIsReportedAtOnce(t *testing.T) {
 	}
 }
 
-func TestFramesBecomeSignedFixesAndAreReadOnceAcrossARestart(t *testing.T) {
-	controller, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	testenv.Check(t, err)
+func TestOnTheWallClockItSendsSignedFixes(t *testing.T) {
+	controller := testenv.Must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 	defer controller.Close()
 	testenv.Check(t, controller.SetDeadline(time.Now().Add(time.Minute)))
 	key, keyFile := mavlink.Key{1, 2, 3}, filepath.Join(t.TempDir(), "key")
 	testenv.Check(t, os.WriteFile(keyFile, fmt.Appendf(nil, "%x\n", key[:]), 0o600))
-	e := env{"FDR_DIR": t.TempDir(), "FRAME_DIR": t.TempDir(), "FC_ADDRESS": "udp://" + controller.LocalAddr().String(), "MAVLINK_SIGNING_PASSKEY_FILE": keyFile}
+	r := newRig(t, env{
+		"FDR_DIR": t.TempDir(), "FRAME_DIR": t.TempDir(), "FC_ADDRESS": "udp://" + controller.LocalAddr().String(), "MAVLINK_SIGNING_PASSKEY_FILE": keyFile,
+	}, lap, 1, 0)
+	delete(r.env, "GCS_ADDRESS")
+	defer r.env.start(t)()
 
-	frames := mavlink.NewScanner(controller)
-	for number := range 2 {
-		stop, want := e.start(t), east(7*float64(number))
-		show(t, e["FRAME_DIR"], number, want)
-		for got := (geo.Point{}); got != want; {
-			frame, err := frames.Next()
-			testenv.Check(t, err)
-			if !frame.SignedWith(key) {
-				t.Fatalf("%v is not signed", frame)
-			}
-			if gps, ok := mavlink.As[*apm.MessageGpsInput](frame); ok {
-				got = geo.FromE7(gps.Lat, gps.Lon)
-			}
+	truth, row := r.motion(0)
+	row.Airspeed, row.Velocity = 0, [3]float64{}
+	for number, buffer, began := 0, make([]byte, 2048), time.Now(); ; number++ {
+		n, from, err := controller.ReadFromUDP(buffer)
+		testenv.Check(t, err)
+		sent := mavlink.Frame(buffer[:n])
+		if !sent.SignedWith(key) {
+			t.Fatalf("%v is not signed", sent)
 		}
-		stop()
-	}
-	flight := []string{"flight_header", "outbound_estimate", "flight_footer"}
-	if got := kinds(t, e["FDR_DIR"]); !slices.Equal(got, slices.Repeat(flight, 2)) {
-		t.Errorf("the FDR has %v", got)
+		if m, ok := mavlink.As[*apm.MessageStatustext](sent); ok && m.Text == "src="+anchored {
+			return
+		}
+		r.now, r.gps = time.Since(began), func(row flight.Row) *geo.Point { return &row.Position }
+		testenv.Must(controller.WriteToUDP(r.telemetry(row), from))
+		pending := filepath.Join(r.env["FDR_DIR"], "frame")
+		testenv.Check(t, os.WriteFile(pending, stamped(photograph(truth), r.now), 0o644),
+			os.Rename(pending, filepath.Join(r.env["FRAME_DIR"], fmt.Sprintf("%08d.jpg", number))))
 	}
 }
 
-func TestNavigator(t *testing.T) {
-	const dark = -1
-	for name, c := range map[string]struct {
-		defect   defect
-		frames   []float64 // metres east
-		at       float64
-		label    string
-		accuracy float64
-	}{
-		"on tiles":           {"", []float64{0, 7}, 7, anchored, 3},
-		"off tiles":          {"", []float64{0, 150}, 150, propagated, 4.5},
-		"blackout":           {"", []float64{0, 7, dark, dark}, 21, deadReckoned, 19},
-		"recovery":           {"", []float64{0, 7, dark, 20}, 20, anchored, 3},
-		"outlier":            {"", []float64{0, 7, 400}, 14, propagated, 11},
-		"outliers that last": {"", []float64{0, 7, 900, 907, 914, 921}, 921, propagated, 4.5},
-		"trusting":           {trustOutliers, []float64{0, 7, 400}, 400, propagated, 4.5},
-		"overconfident":      {overconfident, []float64{0, 7, dark}, 14, deadReckoned, 3},
-		"hiding":             {hideBlackout, []float64{0, 7, dark}, 14, anchored, 11},
-	} {
-		n := navigator{defects: defects{c.defect}, anchors: func(p geo.Point) bool { return geo.Distance(p, east(0)) < 100 }}
-		for _, metres := range c.frames {
-			n.see(east(metres), metres != dark)
-			n.hear(east(5000)) // a spoof
-		}
-		if got := n.output(); geo.Distance(got.Point, east(c.at)) > 0.1 || got.Label != c.label || got.Accuracy != c.accuracy {
-			t.Errorf("%s: %.1f m east, %s, within %v m", name, geo.Distance(got.Point, east(0)), got.Label, got.Accuracy)
-		}
+func TestOnTheSteppedClockItAnswersEachStep(t *testing.T) {
+	clock := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer clock.Close()
+	station := testenv.Must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	defer station.Close()
+	e := env{"FDR_DIR": t.TempDir(), "CLOCK_ADDRESS": "tcp://" + clock.Addr().String(), "GCS_ADDRESS": "udp://" + station.LocalAddr().String()}
+	stop := e.start(t)
+	conn := testenv.Must(clock.Accept())
+	defer conn.Close()
+	var sent byteCounts
+	for step, answers := 0, json.NewDecoder(conn); step < 61; step++ {
+		testenv.Must(fmt.Fprintf(conn, `{"time_us":%d,"frame":-1,"fc_bytes":0,"gcs_bytes":0}`+"\n", today.Add(time.Duration(step)*rigStep).UnixMicro()))
+		testenv.Check(t, answers.Decode(&sent))
+	}
+	stop()
+	if heartbeat := encoded(mavlink.Companion, mavlink.Heartbeat(apm.MAV_TYPE_ONBOARD_CONTROLLER)); sent != (byteCounts{GCS: int64(4 * len(heartbeat))}) {
+		t.Errorf("in 3 s it sent %+v, want four heartbeats to the ground station", sent)
+	}
+	if got := kinds(t, e["FDR_DIR"]); !slices.Equal(got, []string{"flight_header", "flight_footer"}) {
+		t.Errorf("the FDR has %v", got)
 	}
 }
 
 func TestFDRStaysUnderItsCapAndLogsDrops(t *testing.T) {
 	dir := t.TempDir()
-	r, err := openRecorder(env{"FDR_DIR": dir, "PLACEHOLDER_FDR_CAP": "8KiB"}.config(t))
-	testenv.Check(t, err)
+	r := newRecorder(env{"FDR_DIR": dir, "PLACEHOLDER_FDR_CAP": "8KiB"}.config(t), defaults)
+	testenv.Check(t, r.keep(outputs{records: []record{newRecord(today, "flight_header", struct{}{})}}))
 	for range 500 {
-		r.log("one of many")
+		r.write(newRecord(today, "log", struct{}{}))
 		var total int64
 		testenv.Check(t, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 			if err == nil && !info.IsDir() {
@@ -174,7 +151,7 @@ func TestFDRStaysUnderItsCapAndLogsDrops(t *testing.T) {
 			t.Fatalf("the FDR holds %d bytes", total)
 		}
 	}
-	testenv.Check(t, r.close(true))
+	testenv.Check(t, r.close())
 	if got := kinds(t, dir); !slices.Contains(got, "segment_rollover") || slices.Contains(got, "flight_header") {
 		t.Errorf("the FDR has %v", got)
 	}

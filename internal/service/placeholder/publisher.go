@@ -6,7 +6,6 @@ import (
 	"errors"
 	"image"
 	"image/jpeg"
-	"log"
 	"math"
 	"net/http"
 	"slices"
@@ -71,7 +70,7 @@ func (c Config) upload(ctx context.Context, tile sat.Tile) bool {
 		c.debugf("published %v", receipt.TileIDs)
 		return true
 	}
-	log.Printf("publishing a tile: %v", err)
+	c.Log.Printf("publishing a tile: %v", err)
 	refusal, answered := errors.AsType[*sat.Error](err)
 	return answered && refusal.Status < http.StatusInternalServerError
 }

@@ -43,6 +43,7 @@ type recorder struct {
 	root, dir    string // root is empty when nothing is recorded
 	cap, segment int64  // in bytes
 	logDrops     bool
+	log          *log.Logger
 
 	file             *os.File  // nil before the first record, and after a failure
 	now              time.Time // of the last record
@@ -52,7 +53,7 @@ type recorder struct {
 }
 
 func newRecorder(c Config, t tuning) *recorder {
-	r := &recorder{root: c.fdrDir, cap: cmp.Or(t.fdrCap, c.fdrCap), logDrops: !t.hideDrops}
+	r := &recorder{root: c.fdrDir, cap: cmp.Or(t.fdrCap, c.fdrCap), logDrops: !t.hideDrops, log: c.Log}
 	r.segment = min(r.cap/4, maxSegment)
 	if t.noFDR {
 		r.root = ""
@@ -109,7 +110,7 @@ func (r *recorder) write(records ...record) {
 			err = r.append(records[i])
 		}
 		if err != nil {
-			log.Printf("the FDR stops here: %v", err)
+			r.log.Printf("the FDR stops here: %v", err)
 			_ = r.file.Close()
 			r.file = nil
 		}
@@ -161,7 +162,7 @@ func (r *recorder) rotate() error {
 	return nil
 }
 
-func (r *recorder) close(last []record, clean bool) error {
+func (r *recorder) finish(last []record, clean bool) {
 	r.write(last...)
 	r.write(newRecord(r.now, "flight_footer", struct {
 		Records   int64 `json:"records_written"`
@@ -169,6 +170,9 @@ func (r *recorder) close(last []record, clean bool) error {
 		Rollovers int   `json:"rollover_count"`
 		Clean     bool  `json:"clean_shutdown"`
 	}{r.records, r.written, r.oldest, clean}))
+}
+
+func (r *recorder) close() error {
 	if r.file == nil {
 		return nil
 	}

@@ -2,7 +2,6 @@ package placeholder
 
 import (
 	"bytes"
-	"log"
 	"math/cmplx"
 
 	"tierloop/e2e/geo"
@@ -96,7 +95,7 @@ func (s *sut) takeFrames(arrived []frame) {
 func (s *sut) use(f frame) {
 	picture, err := decodeGrey(f.jpeg, max(s.camera.Width*s.camera.Height, 1<<20))
 	if err != nil {
-		log.Printf("skipping frame %d: %v", f.number, err)
+		s.Log.Printf("skipping frame %d: %v", f.number, err)
 		pass(s, &badImage{f.number, err})
 		return
 	}

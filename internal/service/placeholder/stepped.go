@@ -22,13 +22,13 @@ type byteCounts struct {
 func driveBySteps(ctx context.Context, s *sut, r *recorder) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	fc, gcs := dial(ctx, s.fcNetwork, s.fcAddress), dial(ctx, "udp", s.gcsAddress)
-	clock := dial(ctx, "tcp", s.clockAddress)
+	fc, gcs := s.dial(ctx, s.fcNetwork, s.fcAddress), s.dial(ctx, "udp", s.gcsAddress)
+	clock := s.dial(ctx, "tcp", s.clockAddress)
 	if ctx.Err() != nil {
 		return nil
 	}
 	lines, answers := json.NewDecoder(clock.conn), json.NewEncoder(clock.conn)
-	folder := frameFolder{dir: s.frameDir}
+	folder := frameFolder{log: s.Log, dir: s.frameDir}
 	var unsent []sat.Tile
 	for {
 		var line struct {
@@ -58,14 +58,15 @@ func driveBySteps(ctx context.Context, s *sut, r *recorder) error {
 
 // A steppedLink counts its bytes. One that has no address does nothing.
 type steppedLink struct {
+	log            *log.Logger
 	conn           net.Conn
 	buffer         []byte
 	sent, received int64
 }
 
 // dial tries until it succeeds or ctx ends, and closes the connection when ctx ends.
-func dial(ctx context.Context, network, address string) *steppedLink {
-	l := &steppedLink{buffer: make([]byte, 64<<10)}
+func (c Config) dial(ctx context.Context, network, address string) *steppedLink {
+	l := &steppedLink{log: c.Log, buffer: make([]byte, 64<<10)}
 	if address == "" {
 		return l
 	}
@@ -77,7 +78,7 @@ func dial(ctx context.Context, network, address string) *steppedLink {
 			context.AfterFunc(ctx, func() { _ = conn.Close() })
 		} else if !logged {
 			logged = true
-			log.Printf("link to %s: %v; trying until it works", address, err)
+			l.log.Printf("link to %s: %v; trying until it works", address, err)
 		}
 		return err
 	})
@@ -91,7 +92,7 @@ func (l *steppedLink) receive(total int64) (data []byte) {
 		n, err := l.conn.Read(l.buffer)
 		data, l.received = append(data, l.buffer[:n]...), l.received+int64(n)
 		if err != nil {
-			log.Printf("%d of the step's bytes did not come: %v", total-l.received, err)
+			l.log.Printf("%d of the step's bytes did not come: %v", total-l.received, err)
 			l.received = total
 		}
 	}

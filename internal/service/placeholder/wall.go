@@ -21,7 +21,7 @@ func driveByWallClock(ctx context.Context, s *sut, r *recorder) error {
 	defer tasks.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	fc, gcs, tiles := newWallLink(), newWallLink(), make(queue[sat.Tile], 256)
+	fc, gcs, tiles := newWallLink(s.Log), newWallLink(s.Log), make(queue[sat.Tile], 256)
 	tasks.Go(func() { fc.keep(ctx, s.fcNetwork, s.fcAddress) })
 	tasks.Go(func() { gcs.keep(ctx, "udp", s.gcsAddress) })
 	tasks.Go(func() {
@@ -31,7 +31,7 @@ func driveByWallClock(ctx context.Context, s *sut, r *recorder) error {
 		}
 	})
 
-	folder, ticker := frameFolder{dir: s.frameDir}, time.NewTicker(tick)
+	folder, ticker := frameFolder{log: s.Log, dir: s.frameDir}, time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
 		in := inputs{fc: fc.received(), gcs: gcs.received(), frames: folder.poll(time.Now())}
@@ -89,9 +89,14 @@ func (q queue[T]) until(ctx context.Context) func(func(T) bool) {
 	}
 }
 
-type wallLink struct{ in, out queue[[]byte] }
+type wallLink struct {
+	in, out queue[[]byte]
+	log     *log.Logger
+}
 
-func newWallLink() wallLink { return wallLink{make(queue[[]byte], 1024), make(queue[[]byte], 32)} }
+func newWallLink(log *log.Logger) wallLink {
+	return wallLink{make(queue[[]byte], 1024), make(queue[[]byte], 32), log}
+}
 
 func (l wallLink) received() (data []byte) {
 	for chunk, ok := l.in.take(); ok; chunk, ok = l.in.take() {
@@ -108,7 +113,7 @@ func (l wallLink) keep(ctx context.Context, network, address string) {
 			return
 		}
 		if !logged {
-			log.Printf("link to %s: %v; trying until it works", address, err)
+			l.log.Printf("link to %s: %v; trying until it works", address, err)
 		}
 	}
 }
