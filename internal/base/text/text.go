@@ -85,3 +85,12 @@ const (
 	MilliUTC = "2006-01-02T15:04:05.000Z"
 	MicroUTC = "2006-01-02T15:04:05.000000Z"
 )
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -25,7 +26,7 @@ type Recording struct {
 }
 
 // FindRecording looks for data_imu.csv in dir or else one level down, and for
-// the video or the frames beside it.
+// the video or the frames beside it. It returns fs.ErrNotExist when there is no such file.
 func FindRecording(dir string) (Recording, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return Recording{}, exit.With(exit.Usage, err)
@@ -35,13 +36,13 @@ func FindRecording(dir string) (Recording, error) {
 		found = find(dir, "*/*", TelemetryFile)
 	}
 	if len(found) == 0 {
-		return Recording{}, exit.Errorf(exit.Usage, "no %s in %s or in a folder directly inside it", TelemetryFile, dir)
+		return Recording{}, absent(dir, "no %s in %s or in a folder directly inside it", TelemetryFile, dir)
 	} else if len(found) > 1 {
 		return Recording{}, exit.Errorf(exit.Usage, "%s holds several flights (%s): bind one flight's folder", dir, strings.Join(found, ", "))
 	}
 	r := Recording{Telemetry: found[0]}
 	dir = filepath.Dir(r.Telemetry)
-	videos, frames := find(dir, "*", "*.mp4", "*.mov", "*.mkv", "*.avi"), find(dir, "*", FramesDir)
+	videos, frames := find(dir, "*", videoNames...), find(dir, "*", FramesDir)
 	switch {
 	case len(videos) == 1:
 		r.Video = videos[0]
@@ -64,10 +65,35 @@ func FindTruth(dir, expected string) (string, error) {
 	}
 	found := append(find(dir, "*", TruthFile), find(expected, "*", AccuracyFile)...)
 	if len(found) == 0 {
-		return "", exit.Errorf(exit.Usage, "the stills' ground truth, %s or %s: %w",
-			filepath.Join(dir, TruthFile), filepath.Join(expected, AccuracyFile), fs.ErrNotExist)
+		return "", absent(dir, "no ground truth for stills: neither %s nor %s exists", filepath.Join(dir, TruthFile), filepath.Join(expected, AccuracyFile))
 	}
 	return found[0], nil
+}
+
+var videoNames = []string{"*.mp4", "*.mov", "*.mkv", "*.avi"}
+
+// absentError is fs.ErrNotExist in other words.
+type absentError string
+
+func (e absentError) Error() string      { return string(e) }
+func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// absent says that dir lacks something, and names the command that imports what it holds instead.
+func absent(dir, format string, args ...any) error {
+	near := func(names ...string) []string { return append(find(dir, "*", names...), find(dir, "*/*", names...)...) }
+	message := fmt.Sprintf(format, args...)
+	videos, logs := near(videoNames...), near("*.tlog", "*.bin")
+	if len(videos) > 0 {
+		logs = append(logs, near("*.csv")...)
+	}
+	switch {
+	case len(near(TelemetryFile, TruthFile)) > 0: // it is a data folder, with the other kind of data
+	case len(logs) > 0:
+		message += fmt.Sprintf("\n  make a data folder with: tierloop import flight %q %q --out DIR", logs[0], append(videos, "VIDEO")[0])
+	case len(near("*.jpg", "*.jpeg")) > 0:
+		message += fmt.Sprintf("\n  make a data folder with: tierloop import stills %q --out DIR", dir)
+	}
+	return exit.With(exit.Usage, absentError(message))
 }
 
 // find returns what lies at a depth below dir and matches a name in any case.

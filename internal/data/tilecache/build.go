@@ -1,23 +1,12 @@
 package tilecache
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/csv"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"image/jpeg"
-	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,7 +22,7 @@ import (
 // Recipe says what Build makes.
 type Recipe struct {
 	Tiles       []flight.Tile // from Cover or Supplied; one with no Path is drawn
-	Descriptors string        // the user's CSV file. Default: synthetic ones.
+	Descriptors string        // the user's CSV file. Default: synthetic ones, and none for real tiles without a Dimension.
 	Dimension   int           // Default: that of Descriptors, else 256.
 	Seed        uint64
 }
@@ -49,7 +38,7 @@ func Cover(points []geo.Point, marginM float64, captured time.Time) ([]flight.Ti
 			continue
 		}
 		centres[centre] = true
-		reach := int(min(math.Ceil(marginM/(metresPerPixel(centre)*ground.TileSize)), side))
+		reach := int(min(math.Ceil(marginM/(MetresPerPixel(centre, TileSize)*TileSize)), side))
 		for x := centre.X - reach; x <= centre.X+reach; x++ {
 			for y := max(centre.Y-reach, 0); y <= min(centre.Y+reach, side-1); y++ {
 				id := flight.TileID{Zoom: ground.Zoom, X: x & (side - 1), Y: y}
@@ -60,7 +49,7 @@ func Cover(points []geo.Point, marginM float64, captured time.Time) ([]flight.Ti
 					return nil, exit.Errorf(exit.Usage, "a margin of %g m around the flight takes more than %d tiles: use a smaller one", marginM, MaxTiles)
 				}
 				tiles = append(tiles, flight.Tile{
-					TileID: id, Captured: captured, Source: syntheticSource, MetresPerPixel: metresPerPixel(id), Provenance: syntheticTile,
+					TileID: id, Captured: captured, Source: syntheticSource, MetresPerPixel: MetresPerPixel(id, ground.TileSize), Provenance: syntheticTile,
 				})
 			}
 		}
@@ -76,28 +65,38 @@ func Build(ctx context.Context, dir string, recipe Recipe) error {
 		return err
 	}
 
+	w := Writer{Dir: dir, descriptors: origin}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
-	group.Go(func() error { return writeIndex(ctx, filepath.Join(dir, IndexFile), vectors, recipe.Seed) })
-	entries := make([]entry, len(tiles))
-	for i, tile := range tiles {
-		group.Go(func() (err error) {
-			if err = ctx.Err(); err == nil {
-				entries[i], err = writeTile(dir, tile, origin, recipe.Seed)
+	if vectors != nil {
+		group.Go(func() error { return writeIndex(ctx, filepath.Join(dir, IndexFile), vectors, recipe.Seed) })
+	}
+	for _, tile := range tiles {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			return err
+			picture, err := recipe.picture(tile)
+			if err != nil {
+				return err
+			}
+			return w.Add(tile, picture)
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return disk.Create(filepath.Join(dir, ManifestFile), func(w io.Writer) error { return writeManifest(w, entries) })
+	return w.Finish()
 }
 
 func (r Recipe) descriptors(tiles []flight.Tile) (vectors [][]float32, origin string, err error) {
 	if r.Descriptors != "" {
 		vectors, err = readDescriptors(r.Descriptors, tiles, r.Dimension)
 		return vectors, suppliedDescriptor, err
+	}
+	// Made-up descriptors would turn real tiles into a stand-in, so they have to be asked for.
+	if r.Dimension == 0 && !slices.ContainsFunc(tiles, Synthetic) {
+		return nil, "", nil
 	}
 	for _, tile := range tiles {
 		vectors = append(vectors, ground.Descriptor(r.Seed, tile.TileID, cmp.Or(r.Dimension, 256)))
@@ -113,73 +112,9 @@ func writeIndex(ctx context.Context, path string, vectors [][]float32, seed uint
 	return disk.Create(path, index.WriteFAISS)
 }
 
-// entry is a row of the manifest, and a tile's sidecar.
-type entry struct {
-	Zoom           int     `json:"zoom_level"`
-	X              int     `json:"tile_x"`
-	Y              int     `json:"tile_y"`
-	Captured       string  `json:"capture_date"`
-	Source         string  `json:"source"`
-	MetresPerPixel float64 `json:"m_per_px"`
-	Path           string  `json:"jpeg_path"`
-	SHA256         string  `json:"content_hash"`
-	Provenance     string  `json:"provenance"`
-}
-
-func writeTile(dir string, tile flight.Tile, descriptorOrigin string, seed uint64) (entry, error) {
-	data, err := pixels(tile, seed)
-	if err != nil {
-		return entry{}, err
-	}
-	// The tile may come from a cache of ours, whose descriptor is not carried over.
-	tileOrigin := strings.NewReplacer("+"+syntheticDescriptor, "", "+"+suppliedDescriptor, "").Replace(cmp.Or(tile.Provenance, suppliedTile))
-	e := entry{
-		tile.Zoom, tile.X, tile.Y, tile.Captured.Format(time.DateOnly), tile.Source, tile.MetresPerPixel,
-		"tiles/" + name(tile.TileID) + ".jpg", fmt.Sprintf("%x", sha256.Sum256(data)), tileOrigin + "+" + descriptorOrigin,
-	}
-	if tile.SHA256 != "" && tile.SHA256 != e.SHA256 {
-		return entry{}, exit.Errorf(exit.Usage, "%s does not match its content_hash in %s: its SHA-256 is %s", tile.Path, ManifestFile, e.SHA256)
-	}
-	sidecar, err := json.Marshal(e)
-	if err != nil {
-		return entry{}, err
-	}
-	path := filepath.Join(dir, e.Path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return entry{}, err
-	}
-	return e, errors.Join(os.WriteFile(path, data, 0o644), os.WriteFile(sidecarOf(path), append(sidecar, '\n'), 0o644))
-}
-
-func sidecarOf(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) + ".json" }
-
-func pixels(tile flight.Tile, seed uint64) ([]byte, error) {
+func (r Recipe) picture(tile flight.Tile) (Picture, error) {
 	if tile.Path == "" {
-		return ground.Tile(seed, ground.CacheDay, tile.TileID), nil
+		return Picture{JPEG: ground.Tile(r.Seed, ground.CacheDay, tile.TileID), Side: ground.TileSize}, nil
 	}
-	data, err := os.ReadFile(tile.Path)
-	if err != nil {
-		return nil, exit.With(exit.Usage, err)
-	}
-	if _, err := jpeg.DecodeConfig(bytes.NewReader(data)); err != nil {
-		return nil, exit.Errorf(exit.Usage, "%s is not a JPEG: %w", tile.Path, err)
-	}
-	return data, nil
-}
-
-func writeManifest(w io.Writer, entries []entry) error {
-	out := csv.NewWriter(w)
-	var header []string
-	for _, column := range manifestColumns {
-		header = append(header, column.Name)
-	}
-	_ = out.Write(header) // Error reports the first failure
-	for _, e := range entries {
-		_ = out.Write([]string{
-			strconv.Itoa(e.Zoom), strconv.Itoa(e.X), strconv.Itoa(e.Y), e.Captured, e.Source,
-			strconv.FormatFloat(e.MetresPerPixel, 'f', -1, 64), e.Path, e.SHA256, e.Provenance,
-		})
-	}
-	out.Flush()
-	return out.Error()
+	return ReadPicture(tile)
 }

@@ -1,6 +1,6 @@
 // Package tilecache owns the layout of a tile cache: tiles/ZOOM/X/Y.jpg, each
-// with a .json beside it, manifest.csv, and descriptors.index, whose ids are
-// the manifest's rows counted from zero.
+// with a .json beside it, manifest.csv, and optionally descriptors.index,
+// whose ids are the manifest's rows counted from zero.
 package tilecache
 
 import (
@@ -23,7 +23,8 @@ const (
 // MaxTiles is the most that a cache may hold.
 const MaxTiles = 1_000_000
 
-const maxZoom = 24
+// MaxZoom has pixels of a centimetre.
+const MaxZoom = 24
 
 // What the manifest says of where a tile and its descriptor came from.
 const (
@@ -75,7 +76,7 @@ func Read(dir string) ([]flight.Tile, error) {
 			TileID:         id,
 			Captured:       r.Date("capture_date"),
 			Source:         r.TextOr("source", "unknown"),
-			MetresPerPixel: metresPerPixel(id),
+			MetresPerPixel: MetresPerPixel(id, TileSize),
 			SHA256:         strings.ToLower(r.TextOr("content_hash", "")),
 			Provenance:     r.TextOr("provenance", ""),
 		}
@@ -103,7 +104,7 @@ type lines map[flight.TileID]int
 
 // id reads a row's tile, which no earlier row may have.
 func (l lines) id(r *table.Row) flight.TileID {
-	id := flight.TileID{Zoom: r.Int("zoom_level", 0, maxZoom)}
+	id := flight.TileID{Zoom: r.Int("zoom_level", 0, MaxZoom)}
 	id.X, id.Y = r.Int("tile_x", 0, 1<<id.Zoom-1), r.Int("tile_y", 0, 1<<id.Zoom-1)
 	if line, ok := l[id]; ok {
 		r.Failf("tile %s is also on line %d: remove one", name(id), line)
@@ -115,10 +116,10 @@ func (l lines) id(r *table.Row) flight.TileID {
 	return id
 }
 
-// metresPerPixel is for a tile of 256 pixels, to the millimetre.
-func metresPerPixel(id flight.TileID) float64 {
+// MetresPerPixel is for a tile with so many pixels a side, to the millimetre.
+func MetresPerPixel(id flight.TileID, side int) float64 {
 	const equator = 40_075_016.686
-	return math.Round(math.Ldexp(1000*equator/256*math.Cos(id.Centre().Lat*math.Pi/180), -id.Zoom)) / 1000
+	return math.Round(math.Ldexp(1000*equator/float64(side)*math.Cos(id.Centre().Lat*math.Pi/180), -id.Zoom)) / 1000
 }
 
 func name(id flight.TileID) string { return fmt.Sprintf("%d/%d/%d", id.Zoom, id.X, id.Y) }

@@ -1,64 +1,18 @@
 package tilecache
 
 import (
-	"fmt"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"tierloop/e2e/flight"
-	"tierloop/internal/base/exit"
 	"tierloop/internal/data/table"
 )
 
 // MaxDimension is the longest descriptor.
 const MaxDimension = 16384
-
-var tilePath = regexp.MustCompile(`(?i)(?:^|/)(\d{1,2})/(\d{1,8})/(\d{1,8})\.jpe?g$`)
-
-// Supplied returns a user's own tiles: those that the manifest in dir lists
-// or, without one, every ZOOM/X/Y.jpg below dir, dated captured.
-func Supplied(dir string, captured time.Time) ([]flight.Tile, error) {
-	if _, err := os.Stat(filepath.Join(dir, ManifestFile)); err == nil {
-		return Read(dir)
-	}
-	var tiles []flight.Tile
-	found := map[flight.TileID]string{}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
-		parts := tilePath.FindStringSubmatch(name)
-		if err != nil || parts == nil {
-			return err
-		}
-		number := func(i int) int { n, _ := strconv.Atoi(parts[i]); return n }
-		id := flight.TileID{Zoom: number(1), X: number(2), Y: number(3)}
-		switch {
-		case id.Zoom > maxZoom || max(id.X, id.Y) >= 1<<id.Zoom:
-			return fmt.Errorf("%s is not a tile: at zoom %d, X and Y are under 2^%[2]d", name, id.Zoom)
-		case found[id] != "":
-			return fmt.Errorf("%s and %s are the same tile: remove one", found[id], name)
-		case len(found) == MaxTiles:
-			return fmt.Errorf("more than %d tiles", MaxTiles)
-		}
-		found[id] = name
-		tiles = append(tiles, flight.Tile{
-			TileID: id, Captured: captured, Source: "unknown", MetresPerPixel: metresPerPixel(id), Path: filepath.Join(dir, name),
-		})
-		return nil
-	})
-	if err == nil && len(tiles) == 0 {
-		err = fmt.Errorf("no %s and no ZOOM/X/Y.jpg", ManifestFile)
-	}
-	if err != nil {
-		return nil, exit.Errorf(exit.Usage, "tiles in %s: %w", dir, err)
-	}
-	return tiles, nil
-}
 
 // readDescriptors returns one vector for each tile. Rows for other tiles are passed over.
 func readDescriptors(path string, tiles []flight.Tile, dimension int) ([][]float32, error) {
