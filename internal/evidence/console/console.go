@@ -15,6 +15,7 @@ import (
 
 	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/evidence/summary"
 )
 
 // Console is safe for concurrent use. It ignores write errors: a closed output
@@ -141,6 +142,9 @@ func (c *Console) Ended(rows ...results.Row) {
 				out.WriteString("  " + clip(text.Line(reason), 160))
 			} else if len(row.StandIns) > 0 {
 				out.WriteString(c.paint.dim("  stand-in"))
+			}
+			if m, ok := summary.Closest(&row); ok {
+				out.WriteString(c.paint.dim("  closest: " + clip(text.Line(m.String()), 100)))
 			}
 			out.WriteString("\n")
 		}

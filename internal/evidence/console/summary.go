@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"tierloop/internal/base/exit"
 	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/evidence/summary"
 )
 
 // How much of a bad run the summary spells out. The reports have all of it.
@@ -24,6 +26,7 @@ func (c *Console) Summary(record *results.Record, dir string) {
 	c.Close()
 	var out strings.Builder
 	c.problems(&out, record, dir)
+	c.envelopes(&out, record)
 	out.WriteString("\n")
 	for _, fault := range record.Run.Faults() {
 		out.WriteString(indent(fault, "", "  "))
@@ -59,47 +62,57 @@ func (c *Console) Summary(record *results.Record, dir string) {
 	c.change(out.String)
 }
 
-// problems prints each distinct failure once: a dead simulator ends many rows alike.
+// problems prints each cause once: a dead simulator or a wrong id ends many rows alike.
 func (c *Console) problems(out *strings.Builder, record *results.Record, dir string) {
-	type cause struct {
-		result  results.Result
-		message string
-	}
-	var causes []cause
-	rows := map[cause][]*results.Row{}
-	for _, result := range []results.Result{results.Fail, results.Error} {
-		for i := range record.Rows {
-			if row := &record.Rows[i]; row.Result == result {
-				key := cause{result, row.Message}
-				if rows[key] == nil {
-					causes = append(causes, key)
-				}
-				rows[key] = append(rows[key], row)
-			}
-		}
-	}
-	for _, key := range causes[:min(len(causes), maxProblems)] {
-		alike := rows[key]
+	causes := summary.Causes(record.Rows)
+	for _, cause := range causes[:min(len(causes), maxProblems)] {
 		out.WriteString("\n")
-		for _, row := range alike[:min(len(alike), maxLabels)] {
+		for _, i := range cause.Rows[:min(len(cause.Rows), maxLabels)] {
+			row := &record.Rows[i]
 			fmt.Fprintf(out, "%s %s  %s\n", c.paint.result(row.Result), text.Line(row.Label()), c.paint.dim(text.Line(row.TestName)))
 		}
-		if more := len(alike) - maxLabels; more > 0 {
+		if more := len(cause.Rows) - maxLabels; more > 0 {
 			fmt.Fprintf(out, "      and %d more\n", more)
 		}
-		lines := strings.Split(text.Cut(key.message, 2000), "\n")
+		first := &record.Rows[cause.Rows[0]]
+		lines := strings.Split(text.Cut(first.Message, 2000), "\n")
 		if more := len(lines) - maxMessageLines; more > 1 {
 			lines = append(lines[:maxMessageLines], fmt.Sprintf("(%d more lines in the report)", more))
 		}
-		out.WriteString(indent(strings.Join(lines, "\n"), "      ", "      "))
-		for i, row := range alike[:min(len(alike), maxLabels)] {
-			if len(row.Evidence) > 0 && (i == 0 || alike[i-1].Index != row.Index) {
-				fmt.Fprintf(out, "      evidence: %s\n", text.Line(filepath.Join(dir, row.Dir())))
-			}
+		if slices.ContainsFunc(cause.Rows, func(i int) bool { return record.Rows[i].Message != first.Message }) {
+			lines = append(lines, "(that is the first row's message; the report has each row's own)")
 		}
+		if others := cause.Others(record.Rows); len(others) > 0 {
+			lines = append(lines, "later rows also fail: "+clip(text.Line(strings.Join(others, ", ")), 300))
+		}
+		if len(first.Evidence) > 0 {
+			lines = append(lines, "evidence: "+text.Line(filepath.Join(dir, first.Dir())))
+		}
+		if first.Rerun != "" {
+			lines = append(lines, "run it again: "+text.Line(first.Rerun))
+		}
+		out.WriteString(indent(strings.Join(lines, "\n"), "      ", "      "))
 	}
 	if more := len(causes) - maxProblems; more > 0 {
 		fmt.Fprintf(out, "\n%d more failures are in the report\n", more)
+	}
+}
+
+// envelopes says where the SUT stops passing in a run with --vary.
+func (c *Console) envelopes(out *strings.Builder, record *results.Record) {
+	all := summary.Envelopes(record.Rows)
+	for _, e := range all[:min(len(all), maxProblems)] {
+		fmt.Fprintf(out, "\nenvelope of %s\n", text.Line(e.Label))
+		sentences := e.Words()
+		for _, sentence := range sentences[:min(len(sentences), maxMessageLines)] {
+			out.WriteString(indent(clip(text.Line(sentence), 400), "      ", "      "))
+		}
+		if more := len(sentences) - maxMessageLines; more > 0 {
+			fmt.Fprintf(out, "      (%d more lines in the report)\n", more)
+		}
+	}
+	if more := len(all) - maxProblems; more > 0 {
+		fmt.Fprintf(out, "\n%d more envelopes are in the report\n", more)
 	}
 }
 

@@ -111,10 +111,15 @@ func (b *browser) open(dir string) {
 	for _, m := range b.seen("Network.requestWillBeSent") {
 		var sent struct{ Request struct{ URL string } }
 		testenv.Check(b.t, json.Unmarshal(m.Params, &sent))
-		if address := sent.Request.URL; !strings.HasSuffix(address, results.HTMLFile) && address != "data:," {
+		if address := sent.Request.URL; !strings.HasSuffix(address, results.HTMLFile) && !strings.HasPrefix(address, "data:") {
 			b.t.Errorf("the page asked for %s", address)
 		}
 	}
+	b.noComplaints()
+}
+
+func (b *browser) noComplaints() {
+	b.t.Helper()
 	for _, m := range slices.Concat(b.seen("Log.entryAdded"), b.seen("Runtime.exceptionThrown")) {
 		b.t.Errorf("the browser complains: %s", m.Params)
 	}
@@ -128,7 +133,7 @@ func (b *browser) eval(script string) string {
 		Result           struct{ Value string }
 		ExceptionDetails json.RawMessage
 	}
-	testenv.Check(b.t, json.Unmarshal(b.call("Runtime.evaluate", object{"expression": "{" + shown + "String(" + script + ")}"}), &reply))
+	testenv.Check(b.t, json.Unmarshal(b.call("Runtime.evaluate", object{"expression": "{" + shown + "Promise.resolve(" + script + ").then(String)}", "awaitPromise": true}), &reply))
 	if reply.ExceptionDetails != nil {
 		b.t.Fatalf("%s: %s", script, reply.ExceptionDetails)
 	}
@@ -166,6 +171,7 @@ func plottedRun(t *testing.T) string {
 		case 0:
 			row.Result, row.Message = results.Error, "inav-sitl is not ready"
 		case 5:
+			row.Result, row.Message = results.Fail, "drift is 70 m, want at most 50"
 			row.Measurements = []results.Measurement{{Name: "drift", Unit: "m", Value: new(results.Number(70)), Limit: results.Limit{Max: new(results.Number(50))}}}
 			row.Plots = []results.Plot{
 				// 0.001 degrees north, then as far east, across the date line.

@@ -25,7 +25,6 @@ var views = map[string]view{
 	results.JUnitFile:        writeJUnit,
 	results.MeasurementsFile: writeMeasurements,
 	results.CoverageFile:     writeCoverage,
-	results.HTMLFile:         page.Write,
 }
 
 func (w *Writer) view(v view) func(io.Writer) error {
@@ -36,7 +35,11 @@ func (w *Writer) writeViews(names ...string) error {
 	errs := make([]error, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
-		write := func() { errs[i] = disk.Replace(w.path(name), 0o666, w.view(views[name])) }
+		draw := views[name]
+		if name == results.HTMLFile { // the one that reads the evidence too
+			draw = func(out io.Writer, r *results.Record) error { return page.Write(out, r, w.dir) }
+		}
+		write := func() { errs[i] = disk.Replace(w.path(name), 0o666, w.view(draw)) }
 		if name == results.RunFile || name == results.CSVFile {
 			write() // before the rest, for a disk that has room for only some
 		} else {

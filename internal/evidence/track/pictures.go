@@ -117,7 +117,7 @@ func (p *pictures) keepThumbnail(f frame) {
 		return
 	}
 	p.kept[f.number] = true
-	if small, err := Shrink(f.jpeg, thumbnailSide); err == nil { // a frame that cannot be decoded has no picture
+	if small, err := shrink(f.jpeg, thumbnailSide); err == nil { // a frame that cannot be decoded has no picture
 		p.save(pictureName(f.number, false), small)
 	}
 }
@@ -136,8 +136,8 @@ func pictureName(number int, whole bool) string {
 	return fmt.Sprintf("%s/%08d-small.jpg", PicturesDir, number)
 }
 
-// Shrink returns a JPEG of the picture with no side longer than side.
-func Shrink(data []byte, side int) ([]byte, error) {
+// shrink returns a JPEG of the picture with no side longer than side.
+func shrink(data []byte, side int) ([]byte, error) {
 	size, err := jpeg.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return nil, err

@@ -207,6 +207,42 @@ func (r *Reader) Events() iter.Seq[Event] {
 	return lines(r, EventsFile, eventsHeader, func(f *fields) Event { return Event{f.duration(), EventKind(f.text()), f.text()} })
 }
 
+// Clock turns the times that a SUT writes into flight time.
+type Clock struct {
+	zero time.Time
+	wall []tick
+}
+
+type tick struct{ at, unix time.Duration }
+
+// Clock reads wall.csv.
+func (r *Reader) Clock() Clock {
+	return Clock{r.Zero, slices.Collect(lines(r, WallFile, wallHeader, func(f *fields) tick { return tick{f.duration(), f.duration()} }))}
+}
+
+// At takes a time on the run's clock, or on the host's, which the log of a
+// stepped SUT is likely to have.
+func (c Clock) At(stamp time.Time) time.Duration {
+	at, unix := stamp.Sub(c.zero), stamp.Sub(time.Unix(0, 0))
+	if len(c.wall) == 0 {
+		return at
+	}
+	first, last := c.wall[0], c.wall[len(c.wall)-1]
+	outside := func(t, from, to time.Duration) time.Duration { return max(from-t, t-to, 0) }
+	if outside(at, 0, last.at) <= outside(unix, first.unix, last.unix) {
+		return at
+	}
+	next, _ := slices.BinarySearchFunc(c.wall, unix, func(t tick, unix time.Duration) int { return cmp.Compare(t.unix, unix) })
+	switch next {
+	case 0:
+		return first.at + unix - first.unix
+	case len(c.wall):
+		return last.at + unix - last.unix
+	}
+	a, b := c.wall[next-1], c.wall[next]
+	return a.at + time.Duration(float64(b.at-a.at)*float64(unix-a.unix)/float64(b.unix-a.unix))
+}
+
 // Picture is a frame that was kept.
 type Picture struct {
 	Number int

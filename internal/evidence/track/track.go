@@ -1,7 +1,7 @@
 // Package track owns the files that one flight leaves in a row's evidence: a
 // Writer streams them as the flight goes, and a Reader reads them for the report.
-// They hold flight time, in seconds from the start of the lead-in. Only the
-// zero_utc line of flight.json differs between two flights that went the same.
+// They hold flight time, in seconds from the start of the lead-in. Only wall.csv
+// and the zero_utc line of flight.json differ between two flights that went the same.
 package track
 
 import (
@@ -20,6 +20,7 @@ const (
 	AutopilotFile = "autopilot.csv" // closed loops only
 	FramesFile    = "frames.csv"
 	EventsFile    = "events.csv"
+	WallFile      = "wall.csv" // the host's clock at each second of the flight
 	GeoJSONFile   = "track.geojson"
 	TruthTUM      = "truth.tum"
 	EstimateTUM   = "estimate.tum"

@@ -246,3 +246,25 @@ func TestCloseReportsAFileThatCouldNotBeMade(t *testing.T) {
 	w.Truth(flight.State{})
 	testenv.WantError(t, w.Close(), "flight-2/flight.json", "disk full")
 }
+
+func TestClockPlacesRunAndHostTimes(t *testing.T) {
+	// A stepped flight of 2025 that ran ten times as fast, in 2027.
+	zero, host := time.Date(2025, 6, 1, 0, 0, 0, 0, time.UTC), time.Unix(1_800_000_000, 0)
+	files, r := fly(t, track.Options{Zero: zero}, func(w *track.Writer) {
+		for i := range 6 {
+			w.Frame(i, time.Duration(i)*time.Second/2, flight.Camera, nil)
+		}
+	})
+	wall := files["flight-1/wall.csv"]
+	if got := r.Clock().At(time.Now().Add(time.Hour)); bytes.Count(wall.Data, []byte("\n")) != 4 || got.Round(time.Hour) != time.Hour {
+		t.Errorf("an hour from now is %v by\n%s", got, wall.Data)
+	}
+	wall.Data = []byte("time_s,unix_s\n0,1800000000\n10,1800000001\n20,1800000002\n")
+	for stamp, want := range map[time.Time]time.Duration{
+		zero.Add(3 * time.Second): 3 * time.Second, host.Add(1500 * time.Millisecond): 15 * time.Second, host.Add(-time.Second): -time.Second,
+	} {
+		if got := r.Clock().At(stamp); got != want {
+			t.Errorf("%v is at %v, want %v", stamp, got, want)
+		}
+	}
+}

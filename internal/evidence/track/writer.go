@@ -22,6 +22,7 @@ const (
 	truthHeader     = "time_s,lat,lon,alt_m,vn_mps,ve_mps,vd_mps,roll_deg,pitch_deg,heading_deg,airspeed_mps\n"
 	autopilotHeader = "time_s,lat,lon,alt_m,error_m,navigating,position_innovation,velocity_innovation,reached,status\n"
 	framesHeader    = "time_s,frame,kind\n"
+	wallHeader      = "time_s,unix_s\n"
 	eventsHeader    = "time_s,kind,text\n"
 )
 
@@ -38,12 +39,13 @@ type Writer struct {
 	open     []*lineFile
 	newest   flight.State
 	breached map[string]bool
+	nextWall time.Duration
 
-	fixes, truth, frames, events *lineFile
-	autopilot                    *lineFile // nil until the first state
-	geoJSON                      *geoJSON
-	tum                          tum
-	pictures                     *pictures // nil when they are off
+	fixes, truth, frames, events, wall *lineFile
+	autopilot                          *lineFile // nil until the first state
+	geoJSON                            *geoJSON
+	tum                                tum
+	pictures                           *pictures // nil when they are off
 }
 
 // NewWriter starts a flight's files. It gives create names with slashes, such
@@ -57,6 +59,7 @@ func NewWriter(create func(name string) (io.WriteCloser, error), o Options) *Wri
 	w.truth = w.start(TruthFile, ',', truthHeader)
 	w.frames = w.start(FramesFile, ',', framesHeader)
 	w.events = w.start(EventsFile, ',', eventsHeader)
+	w.wall = w.start(WallFile, ',', wallHeader)
 	w.geoJSON = newGeoJSON(w.start(GeoJSONFile, 0, "").out, o.Route)
 	w.tum = tum{truth: w.start(TruthTUM, ' ', tumHeader), estimate: w.start(EstimateTUM, ' ', tumHeader)}
 	if o.Pictures {
@@ -178,6 +181,10 @@ func Placed(p geo.Point) bool { return p.Valid() && p != geo.Point{} }
 func (w *Writer) Frame(number int, at time.Duration, kind flight.Kind, jpeg []byte) {
 	w.do(func() {
 		w.frames.time(at).numbers(0, float64(number)).texts(string(kind)).end()
+		if at >= w.nextWall {
+			w.wall.time(at).time(time.Duration(time.Now().UnixNano())).end()
+			w.nextWall = at + time.Second
+		}
 		// A malformed frame is made to upset a decoder, so none of ours, and no browser, gets it.
 		if w.pictures != nil && kind != flight.Malformed && len(jpeg) > 0 {
 			w.pictures.add(number, jpeg)

@@ -1,11 +1,11 @@
-// Package page draws report.html: one file that needs no network, and that
-// shows everything without its script, which only filters and reads out plots.
+// Package page draws report.html and regress.html. Each is one file that needs
+// no network. Only the flight viewer and the filter need the script.
 package page
 
 import (
 	"cmp"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
@@ -17,19 +17,24 @@ import (
 	"tierloop/internal/base/exit"
 	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/evidence/summary"
 )
 
 var (
-	//go:embed page.html
-	markup string
+	//go:embed *.html
+	markup embed.FS
 	//go:embed page.css
 	style string
 	//go:embed page.js
 	script string
+	//go:embed viewer.css
+	viewerStyle string
+	//go:embed viewer.js
+	viewerScript string
 )
 
 // Parsed on first use, because every container of ours starts this binary.
-var layout = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(markup)) })
+var layout = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(markup, "*.html")) })
 
 type view struct {
 	Style      template.CSS
@@ -43,6 +48,9 @@ type view struct {
 	Faults                      []string
 	Caveats                     []results.Caveat
 	Flaky                       []results.Flake
+	Causes                      []cause
+	Envelopes                   []envelope
+	Flights                     []*flightData
 
 	Matrix   matrix
 	Groups   []*group
@@ -55,6 +63,13 @@ type view struct {
 type count struct {
 	Name, Class string
 	N           int
+}
+
+// cause is one that several rows share.
+type cause struct {
+	Result      results.Result
+	Text        string
+	Rows, First int
 }
 
 type heading struct{ Title, Reason string }
@@ -71,15 +86,19 @@ type requirement struct {
 
 type link struct{ Text, URL string }
 
-// Write is WriteRun without flights.
-func Write(out io.Writer, record *results.Record) error { return WriteRun(out, record, "") }
-
-// WriteRun draws the record, which may be of a run that is still going. It
+// Write draws the record, which may be of a run that is still going. It
 // reads flights from dir, the run's folder.
-func WriteRun(out io.Writer, record *results.Record, dir string) error {
-	hash := sha256.Sum256([]byte(script))
+func Write(out io.Writer, record *results.Record, dir string) error {
+	order := worstFirst(record.Rows)
+	flightsByRow, flights := loadFlights(record, order, dir)
+	css, js := style, script
+	if len(flights) > 0 {
+		css, js = css+viewerStyle, js+viewerScript
+	}
+	hash := sha256.Sum256([]byte(js))
 	v := view{
-		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Style: template.CSS(css), Script: template.JS(js), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Flights: flights, Envelopes: envelopes(record.Rows),
 		ID: text.Line(record.Run.ID), About: about(record), Flaky: record.Flaky(), Facts: facts(record.Run),
 		Files: []string{results.CSVFile, results.JUnitFile, results.MeasurementsFile, results.CoverageFile, results.RunFile},
 	}
@@ -96,11 +115,20 @@ func WriteRun(out io.Writer, record *results.Record, dir string) error {
 		}
 	}
 
-	order := worstFirst(record.Rows)
-	v.Groups = groups(record.Rows, order)
+	// Of the rows with one cause, only the first need be open.
+	open := map[int]bool{}
+	for _, c := range summary.Causes(record.Rows) {
+		if len(open) < maxOpen {
+			open[c.Rows[0]] = true
+		}
+		if len(c.Rows) > 1 && len(v.Causes) < maxOpen {
+			v.Causes = append(v.Causes, cause{c.Result, text.Cut(text.Line(c.Text), 300), len(c.Rows), c.Rows[0]})
+		}
+	}
+	v.Groups = groups(record.Rows, order, open, flightsByRow)
 	v.Matrix = newMatrix(record, order)
 	v.Coverage, v.Levels = coverage(record, order)
-	return layout().Execute(out, v)
+	return layout().ExecuteTemplate(out, "page.html", v)
 }
 
 func headline(record *results.Record, code exit.Code) (words, mood string) {
@@ -162,11 +190,11 @@ const (
 )
 
 // groups has one group for each result, and for each reason to skip.
-func groups(rows []results.Row, order []int) []*group {
+func groups(rows []results.Row, order []int, open map[int]bool, flights map[int][]flightView) []*group {
 	var all []*group
 	byHeading := map[heading]*group{}
 	plots := 0
-	for n, i := range order {
+	for _, i := range order {
 		r := &rows[i]
 		h := heading{Title: groupTitles[r.Result]}
 		if r.Result == results.Skip {
@@ -178,9 +206,7 @@ func groups(rows []results.Row, order []int) []*group {
 		}
 		plots += len(r.Plots)
 		shown := newRow(r, i, plots <= maxPlots)
-		// Many errors have one cause, which need be open only once.
-		repeats := n > 0 && r.Result == results.Error && rows[order[n-1]].Message == r.Message
-		shown.Open = r.Result.Bad() && n < maxOpen && !repeats
+		shown.Open, shown.Flights = open[i], flights[i]
 		byHeading[h].Rows = append(byHeading[h].Rows, shown)
 	}
 	return all

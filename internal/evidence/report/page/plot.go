@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -22,6 +23,7 @@ type plot struct {
 	Title, Axes      string
 	XUnit, YUnit     string
 	Empty            bool
+	dotted           bool
 	X, Y             axis
 	Lines            []line
 	Limits           []tick
@@ -29,8 +31,15 @@ type plot struct {
 }
 
 type line struct {
-	Name, Path, Start string
-	Colour            int
+	Name, Path string
+	Dots       string // a track's start, or each point of a chart
+	Colour     int
+}
+
+// mark is a labelled place on a chart's x axis.
+type mark struct {
+	at    float64
+	label string
 }
 
 type axis struct {
@@ -88,6 +97,19 @@ func newAxis(s span, from, to, gap float64) axis {
 	return a
 }
 
+// mark leaves out a label that would run into the one before.
+func (a *axis) mark(marks []mark) {
+	const letter = 7 // wide, in the view box
+	a.Ticks = nil
+	free := math.Inf(-1)
+	for _, m := range marks {
+		at, half := a.from+(drawable(results.Number(m.at))-a.Low)/(a.High-a.Low)*(a.to-a.from), float64(letter*(len(m.label)+1))/2
+		if at-half >= free {
+			a.Ticks, free = append(a.Ticks, tick{a.place(results.Number(m.at)), m.label}), at+half
+		}
+	}
+}
+
 func label(value, step float64) string {
 	switch size := math.Abs(value); {
 	case size < step/2:
@@ -98,9 +120,17 @@ func label(value, step float64) string {
 	return strconv.FormatFloat(value, 'f', max(0, int(-math.Floor(math.Log10(step)+1e-9))), 64)
 }
 
+// newPlot draws a scenario's plot: a track, or values over time.
 func newPlot(p results.Plot) plot {
-	shown := plot{Title: text.Line(p.Title), XUnit: "s", YUnit: text.Line(p.Unit)}
-	shown.Axes = strings.TrimSpace(shown.YUnit + " over time in s")
+	shown := newChart(p, "time in s", nil)
+	shown.XUnit = cmp.Or(shown.XUnit, "s")
+	return shown
+}
+
+// newChart draws values over anything. Marks, if given, replace the ticks of the x axis.
+func newChart(p results.Plot, over string, marks []mark) plot {
+	shown := plot{Title: text.Line(p.Title), YUnit: text.Line(p.Unit), dotted: marks != nil}
+	shown.Axes = strings.TrimSpace(shown.YUnit + " over " + over)
 	if p.Track {
 		p.Series, p.Limit = inMetres(p.Series), results.Limit{}
 		shown.Axes, shown.XUnit, shown.YUnit = "m, north up", "m east", "m north"
@@ -126,12 +156,21 @@ func newPlot(p results.Plot) plot {
 			ys.add(*limit)
 		}
 	}
-	if p.Track {
+	for _, m := range marks {
+		xs.add(results.Number(m.at))
+	}
+	switch {
+	case p.Track:
 		xs, ys = toScale(xs.grown(0.06), ys.grown(0.06))
-	} else {
+	case marks != nil:
+		xs, ys = xs.grown(0.06), ys.grown(0.1)
+	default:
 		xs, ys = xs.grown(0.01), ys.grown(0.08)
 	}
 	shown.X, shown.Y = newAxis(xs, left, right, 42), newAxis(ys, bottom, top, 22)
+	if marks != nil {
+		shown.X.mark(marks)
+	}
 	for _, limit := range limits {
 		shown.Limits = append(shown.Limits, tick{shown.Y.place(limit), limit.String()})
 	}
@@ -162,8 +201,8 @@ func (shown *plot) draw(p results.Plot, series results.Series, i int) {
 		} else {
 			path = append(path, dot...)
 		}
-		if drawing = true; l.Start == "" && (p.Track || len(series.Points) == 1) {
-			l.Start = dot
+		if drawing = true; shown.dotted || l.Dots == "" && (p.Track || len(series.Points) == 1) {
+			l.Dots += dot
 		}
 		if !p.Limit.Allows(point[1]) {
 			outside = append(outside, dot...)

@@ -11,6 +11,7 @@ import (
 
 	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/evidence/summary"
 )
 
 type row struct {
@@ -19,6 +20,8 @@ type row struct {
 	Open                    bool
 	ID, Name, Cell, Time    string
 	Message, About, Caveats string
+	Rerun, Closest          string
+	Flights                 []flightView
 	Measurements            []measurement
 	Steps                   []step
 	Plots                   []plot
@@ -27,8 +30,8 @@ type row struct {
 }
 
 type measurement struct {
-	Name, Value, Limit string
-	Bad                bool
+	Name, Value, Limit, Doc string
+	Bad                     bool
 }
 
 type step struct {
@@ -43,6 +46,10 @@ func newRow(r *results.Row, number int, withPlots bool) row {
 		Cell: text.Line(fmt.Sprint(r.Cell)), Message: text.Clean(r.Message), Steps: steps(r.Steps),
 		Caveats: text.Line(results.Row{StandIns: r.StandIns, Shortened: r.Shortened}.ErrorMessage()),
 	}
+	shown.Rerun = text.Line(r.Rerun)
+	if m, ok := summary.Closest(r); ok {
+		shown.Closest = text.Line(m.String())
+	}
 	if r.Repeat > 0 {
 		shown.Cell += " #" + strconv.Itoa(r.Repeat)
 	}
@@ -54,12 +61,21 @@ func newRow(r *results.Row, number int, withPlots bool) row {
 		shown.Time = text.Duration(results.Milliseconds(r.ExecutionMS))
 		about = append(about, "started "+r.StartedAt.UTC().Format("15:04:05.000"))
 	}
+	if r.Clock != "" {
+		about = append(about, r.Clock+" clock")
+	}
+	if r.Rendered {
+		about = append(about, "rendered frames")
+	}
 	if r.SetupMS > 0 {
 		about = append(about, "set-up "+text.Duration(results.Milliseconds(r.SetupMS)))
 	}
 	shown.About = text.Line(strings.Join(about, " · "))
 
-	for _, m := range r.Measurements {
+	// What failed comes first, and what every flight measures last.
+	measurements := slices.Clone(r.Measurements)
+	slices.SortStableFunc(measurements, func(a, b results.Measurement) int { return rank(a) - rank(b) })
+	for _, m := range measurements {
 		limit := m.Limit.String()
 		if limit != "" && m.Unit != "" {
 			limit += " " + text.Line(m.Unit)
@@ -67,7 +83,7 @@ func newRow(r *results.Row, number int, withPlots bool) row {
 		if note := m.LimitNote(); note != "" {
 			limit += " (" + note + ")"
 		}
-		shown.Measurements = append(shown.Measurements, measurement{text.Line(m.Name), text.Line(m.Shown()), limit, !m.OK()})
+		shown.Measurements = append(shown.Measurements, measurement{text.Line(m.Name), text.Line(m.Shown()), limit, text.Line(m.Doc), !m.OK()})
 	}
 	if shown.PlotsLeftOut = !withPlots && len(r.Plots) > 0; withPlots {
 		for _, p := range r.Plots {
@@ -76,13 +92,24 @@ func newRow(r *results.Row, number int, withPlots bool) row {
 	}
 	for _, path := range r.Evidence {
 		if filepath.IsLocal(path) {
-			// The leading ./ keeps a name with a colon from being read as a scheme.
-			address := url.URL{Path: "./" + path}
-			shown.Evidence = append(shown.Evidence, link{text.Line(strings.TrimPrefix(path, r.Dir()+"/")), address.EscapedPath()})
+			shown.Evidence = append(shown.Evidence, link{text.Line(strings.TrimPrefix(path, r.Dir()+"/")), relativeURL(path)})
 		}
 	}
 	return shown
 }
+
+func rank(m results.Measurement) int {
+	switch {
+	case !m.OK():
+		return 0
+	case !m.Harness:
+		return 1
+	}
+	return 2
+}
+
+// relativeURL starts with ./, which keeps a name with a colon from being read as a scheme.
+func relativeURL(path string) string { return (&url.URL{Path: "./" + path}).EscapedPath() }
 
 func steps(all []results.Step) []step {
 	if len(all) == 0 {
