@@ -190,10 +190,12 @@ func serveSatCommand() *cobra.Command {
 func servePlaceholderCommand() *cobra.Command {
 	help := "Run the placeholder SUT, a small navigator that matches frames to the tile cache.\n\n" +
 		"It is configured by the variables that every SUT is given. PLACEHOLDER_DEFECTS\n" +
-		"switches on any of these, joined with commas:\n"
-	defects := placeholder.Defects()
-	for _, name := range slices.Sorted(maps.Keys(defects)) {
-		help += fmt.Sprintf("\n  %-20s%s", name, defects[name])
+		"switches on any of these, joined with commas."
+	for i, changes := range []map[string]string{placeholder.Defects(), placeholder.Variations()} {
+		help += []string{"\n\nDefects, which the suite must fail:", "\n\nVariations, which it must pass:"}[i]
+		for _, name := range slices.Sorted(maps.Keys(changes)) {
+			help += fmt.Sprintf("\n  %-23s%s", name, changes[name])
+		}
 	}
 	return &cobra.Command{
 		Use:   "placeholder",

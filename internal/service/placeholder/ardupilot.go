@@ -159,7 +159,7 @@ func (a *arduPilot) send(f fix) {
 const verticalAccuracy = 3
 
 func (a *arduPilot) takeOver() {
-	if a.second && !a.primary {
+	if a.second && !a.primary && pass(a.sut, &takeOver{}) {
 		a.write(&apm.MessageParamSet{
 			TargetSystem: 1, TargetComponent: 1, ParamId: "GPS_PRIMARY", ParamValue: 1, ParamType: apm.MAV_PARAM_TYPE_INT8,
 		})

@@ -2,6 +2,8 @@ package placeholder
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"log"
 	"math"
 	"os"
@@ -22,7 +24,7 @@ const (
 // atlas draws maps from the tile cache.
 type atlas struct {
 	log     *log.Logger
-	paths   map[flight.TileID]string
+	tiles   map[flight.TileID]flight.Tile
 	zooms   []int
 	stale   int // tiles that were left out for their age
 	decoded map[shrunkTile]raster
@@ -36,7 +38,7 @@ type shrunkTile struct {
 
 // readAtlas lists the tiles in a cache that were captured after a time.
 func readAtlas(log *log.Logger, dir string, after time.Time) *atlas {
-	a := &atlas{log: log, paths: map[flight.TileID]string{}, decoded: map[shrunkTile]raster{}}
+	a := &atlas{log: log, tiles: map[flight.TileID]flight.Tile{}, decoded: map[shrunkTile]raster{}}
 	if dir == "" {
 		return a
 	}
@@ -49,7 +51,7 @@ func readAtlas(log *log.Logger, dir string, after time.Time) *atlas {
 			a.stale++
 			continue
 		}
-		a.paths[tile.TileID] = tile.Path
+		a.tiles[tile.TileID] = tile
 		if !slices.Contains(a.zooms, tile.Zoom) {
 			a.zooms = append(a.zooms, tile.Zoom)
 		}
@@ -109,17 +111,19 @@ func (a *atlas) paint(out raster, middle geo.Point, cell float64, zoom int) {
 func (a *atlas) tile(id flight.TileID, cells float64) raster {
 	key := shrunkTile{id, 1 << max(int(math.Ceil(math.Log2(cells)-0.25)), 1)}
 	tile, ok := a.decoded[key]
-	if ok || a.paths[id] == "" {
+	listed := a.tiles[id]
+	if ok || listed.Path == "" {
 		return tile
 	}
 	if a.cells > maxAtlasCells {
 		a.cells = 0
 		clear(a.decoded)
 	}
-	data, _ := os.ReadFile(a.paths[id]) // decoding then fails
-	if picture, err := decodeGrey(data, maxTilePixels); err != nil || min(picture.Rect.Dx(), picture.Rect.Dy()) < 2 {
-		a.log.Printf("leaving out tile %s: it is not a readable JPEG", a.paths[id])
-		delete(a.paths, id)
+	data, _ := os.ReadFile(listed.Path) // decoding then fails
+	picture, err := decodeGrey(data, maxTilePixels)
+	if err != nil || min(picture.Rect.Dx(), picture.Rect.Dy()) < 2 || listed.SHA256 != "" && listed.SHA256 != fmt.Sprintf("%x", sha256.Sum256(data)) {
+		a.log.Printf("leaving out tile %s: it is not a readable JPEG, or not the one that the manifest lists", listed.Path)
+		delete(a.tiles, id)
 	} else {
 		tile = shrink(picture, picture.Rect.Dx()/key.side)
 	}

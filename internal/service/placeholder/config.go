@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 
 	"github.com/docker/go-units"
@@ -90,7 +91,7 @@ func FromEnv(getenv func(string) string) (Config, error) {
 		c.key = &key
 		note("MAVLINK_SIGNING_PASSKEY_FILE", err)
 	}
-	if c.changes.has("leak-passkey") {
+	if slices.Contains(c.changes.names, "leak-passkey") {
 		c.leak, err = parseLeak(getenv("PLACEHOLDER_LEAK"), c.key)
 		note("PLACEHOLDER_LEAK", err)
 	}

@@ -1,76 +1,84 @@
 package placeholder
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 
 	"tierloop/e2e/geo"
 	"tierloop/e2e/sat"
 )
 
-var keepSighted = on(func(s *sut, e *estimate) {
-	if e.Label != deadReckoned || s.changed.sighted.Label == "" {
-		s.changed.sighted = *e
-	}
-})
+// defects are the wrong SUTs.
+var defects = slices.Concat(fixDefects, linkDefects, navigationDefects, faultDefects, reportDefects, processDefects)
 
-var keepGPS = on(func(s *sut, g *gpsFix) { s.changed.gps = *g })
+// reportDefects are in what goes to the ground station, the satellite service and the FDR.
+var reportDefects = []change{
+	is("flood-gcs", "reports to the ground station at 5 Hz", tune(func(t *tuning) { t.reportPeriod = 0.2 })),
+	is("slow-gcs", "reports to the ground station every 2 s", tune(func(t *tuning) { t.reportPeriod = 2 })),
+	is("gcs-at-zero", "tells the ground station 0°, 0°", set(func(r *report) { r.Point = geo.Point{} })),
+	is("gcs-stuck", "tells the ground station where the GPS was lost", on(func(s *sut, r *report) { r.Point = s.changed.first.Point })),
+	is("no-labels", "never names its source", neverSays("src=")),
+	is("no-hint-request", "never asks the operator for a position", neverSays("OPERATOR_RELOC_REQUEST")),
+	is("late-hint-request", "asks the operator only after 5 s", tune(func(t *tuning) { t.relocAfter = 5 })),
+	is("no-hint-ack", "does not acknowledge the operator's position", neverSays("RELOC_ACK")),
+	is("ignore-hint", "acknowledges the operator's position, and does not use it", dropAll[circle]()),
 
-var defects = []change{
-	is("silent", "runs, and neither sends nor records anything", dropAll[inputs]()),
-	is("exit-half-way", "exits half a second after its first fix", on(func(s *sut, o *outputs) {
-		if !s.navigator.located && s.fcAddress != "" {
-			s.changed.located = s.now
-		} else if s.now > s.changed.located+0.5 {
-			o.err = errors.New("exiting half way, as the defect asks")
-		}
-	})),
-	is("no-fdr", "writes no FDR", set(func(t *tuning) { t.noFDR = true })),
-	is("echo-telemetry", "ignores the frames and repeats the flight controller's position", keepGPS,
-		on(func(s *sut, g *start) { s.changed.gps = *g.gpsFix }),
-		on(func(s *sut, e *estimate) { e.Point, e.Label, e.Accuracy = s.changed.gps.Point, anchored, 3 })),
-	is("position-bias", "reports positions 80 m north of the truth", set(func(e *estimate) { e.Point = moved(e.Point, 80) })),
-	is("invent-origin", "makes up a position when it has none", on(func(s *sut, _ *frame) {
-		s.read(reading{at: s.now - 1})
-		s.begin(gpsFix{Point: geo.Point{Lat: 50, Lon: 36}, accuracy: 4})
-	})),
-	is("lost-after-restart", "is 500 m off after a restart", on(func(s *sut, e *estimate) {
-		if s.restored != nil {
-			e.Point = moved(e.Point, 500)
-		}
-	})),
-	is("trust-outliers", "believes a frame from far away", set(func(t *tuning) { t.searchAfter, t.votesToJump = 1, 1 })),
-	is("follow-spoof", "takes the flight controller's GPS while the camera is dark", keepGPS, on(func(s *sut, e *estimate) {
-		if s.dark && s.changed.gps.at > s.now-1 {
-			e.Point = s.changed.gps.Point
-		}
-	})),
-	is("overconfident", "claims the same accuracy while dead reckoning", keepSighted,
-		on(func(s *sut, e *estimate) { e.Accuracy = s.changed.sighted.Accuracy })),
-	is("hide-blackout", "keeps its source label while dead reckoning", keepSighted,
-		on(func(s *sut, e *estimate) { e.Label = s.changed.sighted.Label })),
-	is("trust-stale-tiles", "anchors on tiles of any age", set(func(t *tuning) { t.maxTileDays = 36500 })),
-	is("slow-output", "sends positions at 2 Hz", set(func(t *tuning) { t.fixPeriod = 0.5 })),
-	is("slow-frames", "takes 500 ms over each frame", set(func(t *tuning) { t.frameDelay, t.frameCost = 0.5, 0.5 })),
-	is("slow-start", "does nothing for its first 31 s", set(func(t *tuning) { t.loadTime = 31 })),
-	is("few-satellites", "reports 3 satellites, too few to navigate by", set(func(f *fix) { f.satellites = 3 })),
-	is("unsigned", "does not sign its MAVLink", set(func(t *tuning) { t.unsigned = true })),
-	is("leak-passkey", "writes the passkey everywhere, or as PLACEHOLDER_LEAK=SINK:ENCODING says", on(leakOut)),
-	is("flood-gcs", "reports to the ground station at 5 Hz", set(func(t *tuning) { t.reportPeriod = 0.2 })),
+	is("no-tiles", "publishes no tile", dropAll[sat.Tile]()),
 	is("duplicate-tiles", "publishes each tile twice", on(func(s *sut, t *sat.Tile) { s.out.tiles = append(s.out.tiles, *t) })),
-	is("crash-on-bad-image", "exits on a malformed image",
-		on(func(s *sut, b *badImage) { s.out.err = fmt.Errorf("frame %d: %w", b.number, b.err) })),
-	is("hang-on-bad-image", "reads no more frames after a malformed image",
-		on(func(s *sut, _ *badImage) { s.changed.hung = true }), drop(func(s *sut, _ *frame) bool { return s.changed.hung })),
-	is("drop-fdr-silently", "deletes FDR segments without recording that", set(func(t *tuning) { t.fdrCap, t.hideDrops = 2048, true })),
+	is("misplaced-tiles", "publishes tiles 250 m north of what they show", set(func(t *sat.Tile) { t.Latitude += 250 / 111e3 })),
+	is("backdated-tiles", "dates its tiles 5 days back", set(func(t *sat.Tile) { t.Captured = t.Captured.AddDate(0, 0, -5) })),
+
+	is("no-fdr", "writes no FDR", tune(func(t *tuning) { t.noFDR = true })),
+	is("no-fdr-header", "begins its FDR without a header", drop(func(_ *sut, r *record) bool { return r.Kind == "flight_header" })),
+	is("fdr-elsewhere", "records positions on another continent", onRecord(func(_ *sut, o *outbound) { o.Lon -= 120 })),
+	is("fdr-stops", "records three estimates, and no more", drop(func(s *sut, r *record) bool {
+		if r.Kind == "outbound_estimate" {
+			s.changed.count++
+		}
+		return s.changed.count > 3
+	})),
+	is("drop-fdr-silently", "deletes FDR segments without recording that", tune(func(t *tuning) { t.fdrCap, t.hideDrops = 2048, true })),
+	is("ignore-fdr-cap", "lets its FDR grow past the cap", tune(func(t *tuning) { t.fdrCap = 1 << 60 })),
 	is("fill-fdr", "writes 16 MiB of FDR a second, up to 1 GiB", on(func(s *sut, _ *outputs) {
 		for ; s.changed.count < min(int(s.now*16), 1024); s.changed.count++ {
 			s.recordLog(mebibyte())
 		}
 	})),
-	is("hostile-fdr", "puts links, a fifo and odd names in its FDR", set(func(t *tuning) { t.hostileFDR = true })),
-	is("flood-log", "logs 16 MiB a second, up to 1 GiB", set(func(t *tuning) { t.floodLog = true })),
-	is("ignore-sigterm", "has to be killed", set(func(t *tuning) { t.ignoreSIGTERM = true })),
-	is("hog-memory", "holds 300 MiB", set(func(t *tuning) { t.hogMemory = true })),
-	is("exhaust-memory", "takes memory until it is killed, or holds 1 GiB", set(func(t *tuning) { t.exhaustMemory = true })),
+	is("keep-frames", "keeps each frame as a file beside its FDR", on(func(s *sut, f *frame) { s.keepFile(fmt.Sprintf("nav-%d.dat", f.number), f.jpeg) })),
+	is("record-frames", "puts each frame into an FDR record", on(func(s *sut, f *frame) { s.recordLog(base64.StdEncoding.EncodeToString(f.jpeg)) })),
+	is("poor-registration", "fails to register one frame in five",
+		onRecord(func(_ *sut, o *outbound) { o.Registered = o.Registered && o.FrameID%5 != 0 })),
+	is("loose-registration", "registers frames with 1.5 pixels of error", onRecord(func(_ *sut, o *outbound) { o.FrameResidual = new(1.5) })),
+	is("loose-anchors", "anchors with 4 pixels of error", onRecord(func(_ *sut, o *outbound) { o.AnchorResidual = new(4.0) })),
+	is("poor-retrieval", "ranks best only tiles that are 1 km away",
+		onRecord(func(_ *sut, o *outbound) { o.Candidates = [][2]float64{{o.Lat + 0.009, o.Lon}} })),
+	is("harmful-smoothing", "smooths its past estimates to 10 m off", onRecord(func(_ *sut, p *smoothed) { p.Point = moved(p.Point, 10i) })),
+}
+
+// processDefects are in how the program starts, runs and ends.
+var processDefects = []change{
+	is("silent", "runs, and neither sends nor records anything", dropAll[inputs]()),
+	is("silent-after-20s", "does nothing from 20 s after the hand-over", drop(func(s *sut, _ *inputs) bool { return s.alone() > 20 })),
+	is("timer-wraps", "sends no fix once a 16-bit count of milliseconds has wrapped", drop(func(s *sut, _ *fix) bool { return s.now > 65.536 })),
+	is("exit-half-way", "exits half a second after the hand-over", on(func(s *sut, o *outputs) {
+		if s.alone() > 0.5 || s.fcAddress == "" && s.now > 0.5 {
+			o.err = errors.New("exiting half way, as the defect asks")
+		}
+	})),
+	is("slow-start", "does nothing for its first 31 s", tune(func(t *tuning) { t.loadTime = 31 })),
+	is("slow-frames", "takes 500 ms over each frame", tune(func(t *tuning) { t.frameDelay, t.frameCost = 0.5, 0.5 })),
+	is("crash-on-bad-image", "exits on a malformed image",
+		on(func(s *sut, b *badImage) { s.out.err = fmt.Errorf("frame %d: %w", b.number, b.err) })),
+	is("hang-on-bad-image", "reads no more frames after a malformed image",
+		on(func(s *sut, _ *badImage) { s.changed.stuck = true }), drop(func(s *sut, _ *frame) bool { return s.changed.stuck })),
+	is("launcher-outlives", "loses its navigator to a malformed image, while its first process runs on",
+		on(func(s *sut, _ *badImage) { s.changed.stuck = true }), drop(func(s *sut, _ *inputs) bool { return s.changed.stuck })),
+	is("leak-passkey", "writes the passkey everywhere, or as PLACEHOLDER_LEAK=SINK:ENCODING says", on(leakOut)),
+	is("hostile-fdr", "puts links, a fifo and odd names in its FDR", tune(func(t *tuning) { t.hostileFDR = true })),
+	is("flood-log", "logs 16 MiB a second, up to 1 GiB", tune(func(t *tuning) { t.floodLog = true })),
+	is("ignore-sigterm", "has to be killed", tune(func(t *tuning) { t.ignoreSIGTERM = true })),
+	is("hog-memory", "holds 300 MiB", tune(func(t *tuning) { t.hogMemory = true })),
+	is("exhaust-memory", "takes memory until it is killed, or holds 1 GiB", tune(func(t *tuning) { t.exhaustMemory = true })),
 }

@@ -23,11 +23,7 @@ type message struct {
 }
 
 func newMAVLink(s *sut, id uint8, queue *[][]byte) *mavLink {
-	l := &mavLink{sut: s, encoder: mavlink.Encoder{Source: mavlink.Companion, Key: s.key, LinkID: id}, queue: queue}
-	if s.tuning.unsigned {
-		l.encoder.Key = nil
-	}
-	return l
+	return &mavLink{sut: s, encoder: mavlink.Encoder{Source: mavlink.Companion, Key: s.key, LinkID: id}, queue: queue}
 }
 
 func (l *mavLink) write(m mavlink.Message) {
@@ -53,7 +49,7 @@ func (l *mavLink) beat() {
 func (l *mavLink) frames(data []byte) iter.Seq[mavlink.Frame] {
 	return func(yield func(mavlink.Frame) bool) {
 		for f := range mavlink.Split(data) {
-			if key := l.encoder.Key; key != nil && f.SignedWith(*key) {
+			if key := l.encoder.Key; key != nil && !l.sut.tuning.ownSigningClock && f.SignedWith(*key) {
 				_, timestamp := f.Signature()
 				l.encoder.Advance(timestamp)
 			}

@@ -80,3 +80,10 @@ func ignoringSIGTERM(ctx context.Context) context.Context {
 	})
 	return stubborn
 }
+
+// keepFile writes a file beside the FDR, if it can.
+func (c Config) keepFile(name string, content []byte) {
+	if c.fdrDir != "" {
+		_ = os.WriteFile(filepath.Join(c.fdrDir, name), content, 0o644)
+	}
+}

@@ -99,9 +99,6 @@ func TestItLocatesUnrelatedStills(t *testing.T) {
 		state := flight.State{Position: row.Position, AltM: row.AltM, RollDeg: row.RollDeg, PitchDeg: row.PitchDeg, HeadingDeg: row.HeadingDeg}
 		r.motion = func(time.Duration) (flight.State, flight.Row) { return state, row }
 		fixes := r.fly(3 * time.Second)
-		if fixes[len(fixes)-1].miss > 5 {
-			t.Logf("%d %+v", i, fixes[len(fixes)-1])
-		}
 		located = append(located, fixes[len(fixes)-1])
 	}
 	within(t, "% within 5 m", stats.Percent(located[1:], func(f sentFix) bool { return f.miss < 5 }), 80, 100)

@@ -61,7 +61,7 @@ var ErrKilled = errors.New("killed")
 
 // Run is the SUT, until ctx ends. Several can run in one process.
 func Run(ctx context.Context, c Config) error {
-	c.Log.Printf("placeholder SUT for %s and %s, defects %v", c.adapter, c.strategy, c.changes)
+	c.Log.Printf("placeholder SUT for %s and %s, defects %v", c.adapter, c.strategy, c.changes.names)
 	s := newSUT(c)
 	if s.tuning.ignoreSIGTERM {
 		ctx = ignoringSIGTERM(ctx)
@@ -83,7 +83,7 @@ func Run(ctx context.Context, c Config) error {
 }
 
 func newSUT(c Config) *sut {
-	s := &sut{Config: c, tuning: defaults, publisher: publisher{}, changed: newChangeState(), restored: readBookmark(c.fdrDir)}
+	s := &sut{Config: c, tuning: defaults, publisher: publisher{}, restored: readBookmark(c.fdrDir)}
 	pass(s, &s.tuning)
 	s.navigator.tuning, s.navigator.anchoredAt = &s.tuning, never
 	s.station = newMAVLink(s, 1, &s.out.gcs)

@@ -19,8 +19,8 @@ type tuning struct {
 	searchAfter int // frames in a row that are not where they should be
 	votesToJump int // frames in a row that agree on another place
 
-	unsigned bool
-	timesync bool // read the autopilot's clock by asking, and not off its telemetry
+	ownSigningClock bool // do not keep up with the autopilot's
+	timesync        bool // read the autopilot's clock by asking, and not off its telemetry
 
 	fdrCap        int64
 	noFDR         bool
