@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 
 // Config is the SUT's environment. Whatever is unset there is done without.
 type Config struct {
-	// Log takes what the SUT says. The default is the standard logger.
+	// Log takes what the SUT says. The default is standard error.
 	Log *log.Logger
 
 	changes changes
@@ -45,7 +46,7 @@ func (c Config) debugf(format string, args ...any) {
 // PLACEHOLDER_LEAK and PLACEHOLDER_FDR_CAP.
 func FromEnv(getenv func(string) string) (Config, error) {
 	c := Config{
-		Log:      log.Default(),
+		Log:      log.New(os.Stderr, "", log.LstdFlags|log.Lmicroseconds|log.LUTC),
 		adapter:  cmp.Or(getenv("FC_ADAPTER"), "ardupilot"),
 		strategy: cmp.Or(getenv("VIO_STRATEGY"), "okvis2"),
 		debug:    getenv("LOG_LEVEL") == "debug",

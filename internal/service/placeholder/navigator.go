@@ -20,7 +20,7 @@ const (
 const (
 	toRegister = 2.0 // with the frame before
 	toKeep     = 1.2 // with the map, close to where a recent anchor says
-	toFind     = 3.0 // with the map, anywhere else
+	toFind     = 2.2 // with the map, anywhere else
 )
 
 // How far the map is searched, in metres.
@@ -109,7 +109,9 @@ func (n *navigator) see(s shot, repeated bool) (seen sighting) {
 	}
 	n.still = resting || n.still && !ok && v.pose.airspeed == 0
 	seen.view = v
-	n.anchor(v, &seen)
+	if !repeated || n.misses < n.tuning.searchAfter || n.votes > 0 || n.hint != nil { // a second search would find no more
+		n.anchor(v, &seen)
+	}
 	if n.previous = v; seen.label() != deadReckoned {
 		n.lastGood = v
 	}
@@ -181,13 +183,13 @@ func (n *navigator) anchor(v *view, seen *sighting) {
 	if n.votes > 0 {
 		m, ok = n.find(v, region{offset: n.elsewhere, radius: 15}, toKeep, seen)
 	}
-	if needs := toFind; !ok && (near.radius < 30 || n.misses <= 3) {
+	if needs := toFind; !ok && (near.radius < 30 || n.misses <= 3 && near.radius < lostRadius/2) {
 		if recent < 5+n.tuning.anchorEvery && near.radius < 30 {
 			needs = toKeep
 		}
 		m, ok = n.find(v, near, needs, seen)
 	}
-	if !ok && (n.misses == n.tuning.searchAfter || n.misses%6 == 4 || n.hint != nil && n.misses%3 == 1) {
+	if !ok && (n.misses == n.tuning.searchAfter || n.misses == 1 && near.radius >= lostRadius/2 || n.misses%6 == 4 || n.hint != nil && n.misses%3 == 1) {
 		seen.searched = &region{radius: max(near.radius, lostRadius)}
 		if n.hint != nil && n.misses%12 != 10 { // the operator may be wrong
 			seen.searched = n.hint
