@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,6 +71,15 @@ type numberReader struct {
 	err error
 }
 
+func (r *numberReader) failf(format string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf(format, args...)
+	}
+}
+
+// In a list, "0,0625" is two numbers, and a lens can have four coefficients or five.
+var leadingZero = regexp.MustCompile(`^0\d+$`)
+
 // first returns the numbers of the first choice that the file has, or nil. A choice is one or more keys.
 func (r *numberReader) first(choices ...string) []float64 {
 	for _, choice := range choices {
@@ -83,11 +93,18 @@ func (r *numberReader) first(choices ...string) []float64 {
 		for _, key := range keys {
 			for _, word := range r.fields[key].words {
 				n, err := strconv.ParseFloat(word, 64)
-				if err != nil && r.err == nil {
-					r.err = fmt.Errorf("%s has %.40q, which is not a number", r.fields[key].name, word)
+				if err != nil {
+					r.failf("%s has %.40q, which is not a number", r.fields[key].name, word)
+				} else if leadingZero.MatchString(word) {
+					r.failf("%s has %.40q, which looks like what follows a decimal comma: use points", r.fields[key].name, word)
 				}
 				numbers = append(numbers, n)
 			}
+		}
+		name := strings.TrimSuffix(keys[0], ".data")
+		rows, _ := strconv.Atoi(r.text(name + ".rows"))
+		if cols, _ := strconv.Atoi(r.text(name + ".cols")); rows*cols != 0 && rows*cols != len(numbers) {
+			r.failf("%s has %d numbers, and its rows and cols say %d by %d", r.fields[keys[0]].name, len(numbers), rows, cols)
 		}
 		return numbers
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"math"
 
 	"tierloop/e2e/flight"
@@ -37,6 +38,15 @@ func (c *Camera) Picture(ctx context.Context, s flight.State, flaws flight.Flaws
 	}
 	p.spoil(flaws, seed)
 	return p.encode(), nil
+}
+
+// Image is Picture with no flaws, and not compressed.
+func (c *Camera) Image(ctx context.Context, s flight.State) (image.Image, error) {
+	p, err := c.expose(ctx, s, 0)
+	if err != nil {
+		return nil, err
+	}
+	return p.image(), nil
 }
 
 // expose averages the pictures along the aircraft's motion, about a pixel apart.

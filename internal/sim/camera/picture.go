@@ -25,17 +25,20 @@ func (m Model) newPicture() picture {
 	return p
 }
 
-func (p picture) encode() []byte {
+func (p picture) image() image.Image {
 	bounds := image.Rect(0, 0, p[0].width, p[0].height)
-	var img image.Image = &image.Gray{Pix: p[0].pix, Stride: p[0].stride, Rect: bounds}
-	if len(p) == 3 {
-		img = &image.YCbCr{
-			Y: p[0].pix, Cb: p[1].pix, Cr: p[2].pix, YStride: p[0].stride, CStride: p[1].stride,
-			SubsampleRatio: image.YCbCrSubsampleRatio420, Rect: bounds,
-		}
+	if len(p) == 1 {
+		return &image.Gray{Pix: p[0].pix, Stride: p[0].stride, Rect: bounds}
 	}
-	var out bytes.Buffer
-	_ = jpeg.Encode(&out, img, &jpeg.Options{Quality: 85}) // it fails only beyond MaxSide
+	return &image.YCbCr{
+		Y: p[0].pix, Cb: p[1].pix, Cr: p[2].pix, YStride: p[0].stride, CStride: p[1].stride,
+		SubsampleRatio: image.YCbCrSubsampleRatio420, Rect: bounds,
+	}
+}
+
+func (p picture) encode() []byte {
+	out := bytes.NewBuffer(make([]byte, 0, len(p[0].pix)/4))
+	_ = jpeg.Encode(out, p.image(), &jpeg.Options{Quality: 85}) // it fails only beyond MaxSide
 	return out.Bytes()
 }
 

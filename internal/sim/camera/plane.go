@@ -12,7 +12,7 @@ func newPlane(width, height int) plane {
 	return plane{make([]uint8, width*height), width, height, width}
 }
 
-func (p plane) row(y int) []uint8 { return p.pix[y*p.stride:][:p.width] }
+func (p *plane) row(y int) []uint8 { return p.pix[y*p.stride:][:p.width] }
 
 // crop returns the part of a rectangle that is inside p. It shares p's pixels.
 func (p plane) crop(x, y, width, height int) plane {

@@ -61,8 +61,9 @@ func newView(mount Mount, s flight.State, m *Map) view {
 	sin, cos := math.Sincos(s.Position.Lat * degree)
 	w := 1 - eccentricity2*sin*sin
 	primeVertical := radius / math.Sqrt(w)
-	v.perEast = math.Ldexp(1/(2*math.Pi*primeVertical*cos), m.zoom)
-	v.perNorth = v.perEast * w / (1 - eccentricity2)
+	meridian := primeVertical * (1 - eccentricity2) / w
+	v.perEast = math.Ldexp(1/(2*math.Pi*(primeVertical+m.groundAltM)*cos), m.zoom)
+	v.perNorth = math.Ldexp(1/(2*math.Pi*(meridian+m.groundAltM)*cos), m.zoom)
 	v.curve = sin / cos / primeVertical
 	return v
 }

@@ -2,7 +2,6 @@ package camera
 
 import (
 	"context"
-	"encoding/binary"
 	"math"
 )
 
@@ -17,9 +16,6 @@ const (
 // maxStep is the most texels from one pixel to the next. Beyond it a coarser level is used, which cannot alias.
 const maxStep = 1.25
 
-// patchSide holds the texels under the largest cell, at any angle.
-const patchSide = 128
-
 // skyColour is the Y, Cb and Cr of the sky.
 var skyColour = [3]uint8{205, 141, 118}
 
@@ -31,7 +27,7 @@ type warp struct {
 	ground  *Map
 	finest  int // the side of the map's tiles, in texels
 	picture picture
-	patch   [patchSide*patchSide + patchSide + 2]uint8
+	patch   patch
 	err     error
 }
 
@@ -112,32 +108,16 @@ func (w *warp) sample(out plane, c *corners, channel, side int) {
 		w.err = w.ground.read(w.ctx, plane{w.patch[:], width, height, patchSide}, channel, level, int(left), int(top))
 	}
 
-	// A position is u and v in 16.16 fixed point, in one word, so that a step is one addition.
-	pack := func(u, v float64) uint64 { return uint64(int64(u*65536) + int64(v*65536)<<32) }
 	n := float64(side)
 	offset := float64(min(channel, 1)) / 4 // the centre of a pixel of Cb or Cr lies between two of Y
 	rightU, rightV, downU, downV := (u[1]-u[0])/n, (v[1]-v[0])/n, (u[2]-u[0])/n, (v[2]-v[0])/n
-	const rounding = 1.0 / 512 // of the 8-bit weights
+	const rounding = 0.5 / fractions
 	start := pack(u[0]-left+offset*(rightU+downU)+rounding, v[0]-top+offset*(rightV+downV)+rounding)
 	step, down := pack(rightU, rightV), pack(downU, downV)
 	twist := pack((u[3]-u[2]-u[1]+u[0])/(n*n), (v[3]-v[2]-v[1]+v[0])/(n*n))
 	for y := range out.height {
-		bilinear(out.row(y), &w.patch, start, step)
+		w.patch.sample(out.row(y), start, step)
 		start, step = start+down, step+twist
-	}
-}
-
-// bilinear samples the patch along a line. Most of a picture's time is spent here.
-func bilinear(out []uint8, patch *[patchSide*patchSide + patchSide + 2]uint8, at, step uint64) {
-	for i := range out {
-		texel := at>>16&(patchSide-1) | at>>41&((patchSide-1)*patchSide)
-		// The left and right texels are interpolated downwards together, in the halves of a word.
-		above, below := uint64(binary.LittleEndian.Uint16(patch[texel:])), uint64(binary.LittleEndian.Uint16(patch[texel+patchSide:]))
-		above, below = above*0x1000001&0xff000000ff, below*0x1000001&0xff000000ff
-		pair := above<<8 + (below-above)*uint64(uint8(at>>40))
-		// The upper half of this product is left*(256-x) + right*x.
-		out[i] = uint8((pair*(1<<40-uint64(uint8(at>>8))*(1<<32-1)) + 1<<47) >> 48)
-		at += step
 	}
 }
 

@@ -26,14 +26,11 @@ func (a rgb) towards(b rgb, t float32) rgb {
 	return rgb{a.r + (b.r-a.r)*t, a.g + (b.g-a.g)*t, a.b + (b.b-a.b)*t}
 }
 
-// share limits a value to 0 to 1.
+// share limits a value to 0 to 1. It compares the bits as integers, which
+// takes no branch: the values are noisy, and a branch would often be mispredicted.
 func share(v float32) float32 {
-	if v < 0 {
-		return 0
-	} else if v > 1 {
-		return 1
-	}
-	return v
+	const one = 0x3f800000
+	return math.Float32frombits(uint32(min(max(int32(math.Float32bits(v)), 0), one)))
 }
 
 // layer has a value for each pixel of a tile.
@@ -46,6 +43,8 @@ type canvas struct {
 	day    Day
 	corner vec     // of the tile, in the north-west
 	pixelM float64 // the side of a pixel
+
+	sharpness float64 // how much more of a pixel a shape covers with each metre
 
 	pix    [TileSize * TileSize]rgb
 	soil   layer // damp and dry ground, the same on both days
@@ -63,7 +62,7 @@ var canvases = sync.Pool{New: func() any { return new(canvas) }}
 func newCanvas(seed uint64, day Day, corner vec, pixelM float64) *canvas {
 	c := canvases.Get().(*canvas)
 	c.light, c.seed, c.day, c.corner, c.pixelM = lights[day], seed, day, corner, pixelM
-	c.trees, c.boxes = c.trees[:0], c.boxes[:0]
+	c.sharpness, c.trees, c.boxes = 1/(1.3*pixelM), c.trees[:0], c.boxes[:0]
 	clear(c.shade[:])
 	c.noise(&c.soil, hash(seed, 1, 0), []octave{{61, 0.7}, {27, 0.6}, {12.3, 0.5}, {5.7, 0.42}, {2.6, 0.34}})
 	c.noise(&c.growth, hash(seed, 2, int(day)), []octave{{37, 0.7}, {9.1, 0.5}, {1.9, 0.45}})
@@ -94,13 +93,30 @@ func (c *canvas) each(reach float64, points []vec, paint func(i int, p vec)) {
 	left, top, right, bottom := c.span(reach, points...)
 	for y := top; y < bottom; y++ {
 		for x := left; x < right; x++ {
-			paint(y*TileSize+x, vec{c.corner.x + (float64(x)+0.5)*c.pixelM, c.corner.y + (float64(y)+0.5)*c.pixelM})
+			paint(y*TileSize+x, c.centre(x, y))
 		}
 	}
 }
 
+// eachWithin is each for a disc. It gives the centres from the disc's own.
+func (c *canvas) eachWithin(radius float64, centre vec, paint func(i int, from vec)) {
+	_, top, _, bottom := c.span(radius, centre)
+	for y := top; y < bottom; y++ {
+		from := c.centre(0, y).minus(centre)
+		half := math.Sqrt(max(radius*radius-from.y*from.y, 0))
+		left, right := int(math.Ceil((-half-from.x)/c.pixelM)), int(math.Floor((half-from.x)/c.pixelM))
+		for x := max(left, 0); x <= min(right, TileSize-1); x++ {
+			paint(y*TileSize+x, vec{from.x + float64(x)*c.pixelM, from.y})
+		}
+	}
+}
+
+func (c *canvas) centre(x, y int) vec {
+	return vec{c.corner.x + (float64(x)+0.5)*c.pixelM, c.corner.y + (float64(y)+0.5)*c.pixelM}
+}
+
 // covered is the share of a pixel that a shape covers, when the pixel's centre is so many metres inside it.
-func (c *canvas) covered(insideM float64) float32 { return share(float32(0.5 + insideM/c.pixelM/1.3)) }
+func (c *canvas) covered(insideM float64) float32 { return share(float32(0.5 + insideM*c.sharpness)) }
 
 func (c *canvas) blend(i int, colour rgb, opacity float32) {
 	c.pix[i] = c.pix[i].towards(colour, opacity)

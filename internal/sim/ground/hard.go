@@ -24,6 +24,9 @@ func (c *canvas) paintLake() {
 	c.each(30, []vec{lake.minus(hardCorner), lake.plus(hardCorner)}, func(i int, p vec) {
 		p = p.minus(lake)
 		inside := float32(hardHalfWidthM*(1-vec{p.x / hardHalfLengthM, p.y / hardHalfWidthM}.length())) + 3*c.soil[i]
+		if inside < -12 {
+			return
+		}
 		c.blend(i, meadow.grown.times(1+0.15*c.soil[i]+0.12*c.grain[i]), share((inside+12)/2))
 		c.blend(i, dirt.times(0.95+0.06*c.grain[i]), share((inside+3)/2))
 		c.blend(i, rgb{112, 124, 106}.towards(rgb{74, 100, 112}, share(inside/14)), share(inside))

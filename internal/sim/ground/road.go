@@ -64,7 +64,7 @@ func (c *canvas) paintRoad(a, b vec) {
 		c.blend(i, verge.times(1.05+0.2*c.soil[i]+0.15*c.grain[i]), open*share(float32(6-away)+c.soil[i]))
 		c.blend(i, dirt.times(0.9+0.1*c.grain[i]), open*share(float32(4-away)*1.5+0.6*c.soil[i]))
 		c.blend(i, asphalt.times(1+0.07*c.soil[i]+0.025*c.grain[i]), c.covered(3-away))
-		if math.Mod(along, 9) < 4 {
+		if away < 1 && math.Mod(along, 9) < 4 {
 			c.blend(i, rgb{215, 215, 210}, 0.7*open*c.covered(0.05-away))
 		}
 	})

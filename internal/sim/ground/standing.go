@@ -81,16 +81,14 @@ func (b box) inside(p vec) (inside, across float64) {
 
 // paintStanding paints the shadows of trees and boxes, and then those themselves.
 func (c *canvas) paintStanding() {
-	darken := func(i int, by float32) {
-		if by > c.shade[i] {
-			c.shade[i] = by
-		}
+	darken := func(i int, by float32) { // by the bits, as in share
+		c.shade[i] = math.Float32frombits(max(math.Float32bits(c.shade[i]), math.Float32bits(by)))
 	}
 	for _, t := range c.trees {
 		for n, l := range t.lobes() {
 			centre := l.centre.plus(c.shadow.times(t.radiusM * (0.7 + 0.45*float64(n%3))))
-			c.each(l.radiusM+1, []vec{centre}, func(i int, p vec) {
-				darken(i, 0.92*share(float32(l.radiusM-p.minus(centre).length())*1.5+0.6+0.4*c.grain[i]))
+			c.eachWithin(l.radiusM+0.7, centre, func(i int, from vec) {
+				darken(i, 0.92*share(float32(l.radiusM-from.length())*1.5+0.6+0.4*c.grain[i]))
 			})
 		}
 	}
@@ -131,13 +129,11 @@ func (c *canvas) paintBox(b box) {
 func (c *canvas) paintTree(t tree) {
 	sun := c.shadow.unit().times(-1)
 	for _, l := range t.lobes() {
-		c.each(l.radiusM+0.6, []vec{l.centre}, func(i int, p vec) {
-			from := p.minus(l.centre)
-			opacity := c.covered(l.radiusM - from.length() + 0.35*float64(c.grain[i]))
-			if opacity > 0 {
-				lit := 1 + 0.2*from.dot(sun)/l.radiusM + 0.26*p.minus(t.centre).dot(sun)/t.radiusM - 0.14*from.dot(from)/(l.radiusM*l.radiusM)
-				c.blend(i, t.colour.times(float32(lit)+0.2*c.grain[i]), opacity)
-			}
+		slope, round := sun.times(0.2/l.radiusM+0.26/t.radiusM), 0.14/(l.radiusM*l.radiusM)
+		middle := 1 + 0.26*l.centre.minus(t.centre).dot(sun)/t.radiusM
+		c.eachWithin(l.radiusM+0.6, l.centre, func(i int, from vec) {
+			lit := middle + from.dot(slope) - round*from.dot(from)
+			c.blend(i, t.colour.times(float32(lit)+0.2*c.grain[i]), c.covered(l.radiusM-from.length()+0.35*float64(c.grain[i])))
 		})
 	}
 }
