@@ -28,6 +28,7 @@ var sections = []section{
 	{"tlog", benchTlog},
 	{"tap", benchTap},
 	{"data", benchData},
+	{"camera", benchCamera},
 	{"replay", benchReplay},
 	{"scan", benchScan},
 	{"compare", benchCompare},

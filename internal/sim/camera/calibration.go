@@ -48,7 +48,7 @@ func ParseCalibration(data []byte) (Model, error) {
 		return Model{}, r.err
 	case len(intrinsics) != 4:
 		return Model{}, errors.New("it has no camera_matrix of 9 numbers (OpenCV, ROS) and no intrinsics of 4 (Kalibr)")
-	case len(size) != 2 || size[0] != math.Trunc(size[0]) || size[1] != math.Trunc(size[1]):
+	case len(size) != 2 || math.Mod(size[0], 1) != 0 || math.Mod(size[1], 1) != 0:
 		return Model{}, errors.New("it does not give the pictures' size: add image_width and image_height, as whole numbers")
 	case distortion == nil && lens != "none":
 		return Model{}, errors.New("it has no distortion_coefficients: add them, or distortion_model: none")

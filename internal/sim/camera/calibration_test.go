@@ -32,7 +32,7 @@ func TestEveryToolsCalibrationReadsAlike(t *testing.T) {
 	}
 	files := calibrations()
 	files["CAMERA_FILE"] = string(testenv.Must(json.Marshal(want)))
-	files["numpy"] = `{"mtx": [[762.5, 0, 441.25], [0, 763.75, 358.5], [0, 0, 1]], "dist": [[-0.25, 0.0625, 1e-3, -5e-4, 0]], "image_size": [880, 720]}`
+	files["numpy"] = "// a comment\n" + `{"by": "\ud83d\ude00\/", "mtx": [[762.5, 0, 441.25], [0, 763.75, 358.5], [0, 0, 1]], "dist": [[-0.25, 0.0625, 1e-3, -5e-4, 0]], "image_size": [880, 720]}`
 	for name, text := range files {
 		for saved, text := range map[string]string{
 			"as it is":   text,

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -46,8 +47,8 @@ func (f fields) add(name string, words []string) error {
 	return nil
 }
 
-// openCVHeader is "%YAML:1.0", which is not YAML.
-var openCVHeader = regexp.MustCompile(`(?m)^%YAML[^\r\n]*`)
+// openCVLines are its header "%YAML:1.0", which is not YAML, and its comments in JSON.
+var openCVLines = regexp.MustCompile(`(?m)^(%YAML|[ \t]*//)[^\r\n]*`)
 
 func parseFields(data []byte) (fields, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
@@ -64,9 +65,11 @@ func parseFields(data []byte) (fields, error) {
 		}
 		return f, f.addXML("", root.Children)
 	}
+	text := jsontext.Value(openCVLines.ReplaceAll(data, nil))
+	_ = text.Format() // YAML lacks some of JSON's escapes. What is not JSON stays as it is.
 	// Of the messages that "rostopic echo" prints one after the other, this reads the first.
 	var document yaml.Node
-	err = yaml.NewDecoder(bytes.NewReader(openCVHeader.ReplaceAll(data, nil))).Decode(&document)
+	err = yaml.NewDecoder(bytes.NewReader(text)).Decode(&document)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("it is no YAML, JSON or XML calibration: %w%s", err, yamlfile.LikelyCause(data))
 	}
