@@ -19,10 +19,10 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
 	"tierloop/e2e"
-	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/msp"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/fc/control"
 	"tierloop/internal/fc/sitl"
 	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
@@ -41,7 +41,7 @@ func benchTap(b *B) {
 
 // servedTap is "tierloop serve", and a client of its control port.
 type servedTap struct {
-	*link.Client
+	*control.Client
 	network, address string // the SUT's port
 }
 
@@ -54,7 +54,7 @@ func serveTap(b *B, adapter e2e.Adapter) (t servedTap, stop func()) {
 	check(err)
 	go func() { _, _ = io.Copy(io.Discard, out) }()
 	ports := regexp.MustCompile(`SUT (\w+)://(\S+), .* control tcp://(\S+)`).FindStringSubmatch(line)
-	client, err := link.Dial(context.Background(), wire.Direct, ports[3])
+	client, err := control.Dial(context.Background(), wire.Direct, ports[3], "")
 	check(err)
 	return servedTap{client, ports[1], ports[2]}, func() {
 		check(cmd.Process.Signal(syscall.SIGTERM))
@@ -70,9 +70,9 @@ func benchTapLatency(b *B, adapter e2e.Adapter) {
 	defer stop()
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
-	_, err := t.Fresh(ctx, link.FreshOptions{})
+	_, err := t.Fresh(ctx, control.Options{})
 	check(err)
-	subscription, err := t.Subscribe(ctx, link.FromNow)
+	subscription, err := t.Subscribe(ctx)
 	check(err)
 	recorded := make(chan int)
 	go func() {

@@ -11,6 +11,8 @@ type Encoder struct {
 	Source Address
 	Key    *Key  // nil sends unsigned frames
 	LinkID uint8 // keep it fixed: ArduPilot remembers only 16 senders and links
+	// Clock gives the time for signatures. The default is the machine's.
+	Clock func() time.Time
 
 	sequence  uint8
 	timestamp uint64
@@ -35,7 +37,11 @@ func (e *Encoder) Encode(m Message) Frame {
 	if e.Key == nil {
 		return f
 	}
-	e.timestamp = max(e.timestamp+1, Timestamp(time.Now()))
+	now := time.Now
+	if e.Clock != nil {
+		now = e.Clock
+	}
+	e.timestamp = max(e.timestamp+1, Timestamp(now()))
 	return f.sign(*e.Key, e.LinkID, e.timestamp)
 }
 

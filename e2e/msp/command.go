@@ -32,6 +32,7 @@ const (
 	CmdSensorGPS     Command = 0x1F03
 	CmdStatus        Command = 0x2000
 	CmdINavAnalog    Command = 0x2002
+	CmdAirSpeed      Command = 0x2009
 )
 
 var commandNames = map[Command]string{
@@ -60,6 +61,7 @@ var commandNames = map[Command]string{
 	CmdSensorGPS:     "MSP2_SENSOR_GPS",
 	CmdStatus:        "MSP2_INAV_STATUS",
 	CmdINavAnalog:    "MSP2_INAV_ANALOG",
+	CmdAirSpeed:      "MSP2_INAV_AIR_SPEED",
 }
 
 // String is the firmware's name for the command, or else its number.

@@ -53,6 +53,7 @@ var decoders = map[Command]func([]byte) Message{
 	CmdGPSStatistics: decoder[GPSStatistics],
 	CmdSensorGPS:     decoder[SensorGPS],
 	CmdStatus:        decoder[Status],
+	CmdAirSpeed:      decoder[AirSpeed],
 }
 
 func decoder[M Message](payload []byte) Message {
@@ -121,7 +122,7 @@ type RawIMU struct {
 
 // Attitude is the controller's orientation.
 type Attitude struct {
-	Roll, Pitch int16 // decidegrees
+	Roll, Pitch int16 // decidegrees; positive is right wing down, and nose down
 	Yaw         int16 // degrees
 }
 
@@ -131,6 +132,9 @@ type Altitude struct {
 	Climb    int16 // cm/s
 	Baro     int32 // cm
 }
+
+// AirSpeed is the pitot's reading in cm/s.
+type AirSpeed uint32
 
 // SensorStatus says which sensors work: SensorNone, SensorOK or SensorUnavailable.
 type SensorStatus struct {
@@ -198,3 +202,6 @@ func (Features) Command() Command { return CmdFeatures }
 
 // Command implements Message.
 func (Version) Command() Command { return CmdVersion }
+
+// Command implements Message.
+func (AirSpeed) Command() Command { return CmdAirSpeed }

@@ -2,15 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"tierloop/e2e"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/config"
+	"tierloop/internal/fc"
 )
 
 // loadWithShorthands loads the configuration, taking each of a command's own
@@ -43,8 +43,9 @@ func addPasskeyFlag(cmd *cobra.Command, purpose string) func() (*mavlink.Key, er
 }
 
 func adapterArgument(_ *cobra.Command, args []string) error {
-	if adapter := e2e.Adapter(args[0]); adapter != e2e.ArduPilot && adapter != e2e.INav {
-		return fmt.Errorf("no flight controller %q, want %s or %s", args[0], e2e.ArduPilot, e2e.INav)
-	}
-	return nil
+	_, err := fc.Named(args[0])
+	return err
 }
+
+// adapterChoice is for a usage line: "ardupilot|inav".
+func adapterChoice() string { return strings.Join(fc.Names(), "|") }

@@ -5,15 +5,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tierloop/e2e"
 	"tierloop/internal/base/exit"
+	"tierloop/internal/fc/drivers"
 	"tierloop/internal/fc/probe"
 )
 
 func probeCommand() *cobra.Command {
 	var options probe.Options
 	cmd := &cobra.Command{
-		Use:   "probe ardupilot|inav ADDRESS",
+		Use:   "probe " + adapterChoice() + " ADDRESS",
 		Short: "Show a flight controller's state, and test that it takes a position",
 		Long: "Show a flight controller's state. With --inject, exit 0 only when it really\n" +
 			"takes that position. ADDRESS is one of\n\n" + probe.AddressForms,
@@ -32,11 +32,12 @@ func probeCommand() *cobra.Command {
 	flags.IntVar(&options.Baud, "baud", 115200, "speed of a serial port")
 	readKey := addPasskeyFlag(cmd, "sign MAVLink")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		options.Adapter, options.Address = e2e.Adapter(args[0]), args[1]
-		switch {
-		case options.Adapter != e2e.ArduPilot && options.Adapter != e2e.INav:
-			return exit.Errorf(exit.Usage, "unknown flight controller %q: want ardupilot or inav", args[0])
-		case options.Timeout <= 0 || options.InjectFor <= 0 || options.Baud <= 0:
+		source, err := drivers.Named(args[0])
+		if err != nil {
+			return exit.With(exit.Usage, err)
+		}
+		options.Driver, options.Address = source.Driver, args[1]
+		if options.Timeout <= 0 || options.InjectFor <= 0 || options.Baud <= 0 {
 			return exit.Errorf(exit.Usage, "--timeout, --inject-for and --baud must be above zero")
 		}
 		if options.Key, err = readKey(); err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"tierloop/internal/base/exit"
 	"tierloop/internal/bench/agent"
 	"tierloop/internal/docker/egress"
+	"tierloop/internal/fc/drivers"
 	"tierloop/internal/fc/firmware"
 	"tierloop/internal/run"
 	"tierloop/internal/service/worker"
@@ -98,14 +98,18 @@ func agentCommand() *cobra.Command {
 
 // bootCommand lets "sitl add" try a new image.
 func bootCommand() *cobra.Command {
-	launcher := &firmware.Launcher{Log: io.Discard}
+	var binary string
 	cmd := &cobra.Command{
 		Use:   "boot FC",
 		Short: "Boot a firmware once and print its version",
 		Args:  cobra.MatchAll(cobra.ExactArgs(1), adapterArgument),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			launcher.Adapter = e2e.Adapter(args[0])
-			instance, err := launcher.Boot(cmd.Context())
+			source, err := drivers.Named(args[0])
+			if err != nil {
+				return err
+			}
+			source.Binary = binary
+			instance, err := source.Boot(cmd.Context(), firmware.Spec{})
 			if err != nil {
 				return err
 			}
@@ -114,6 +118,6 @@ func bootCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&launcher.Binary, "firmware", "", "the makers' simulator")
+	cmd.Flags().StringVar(&binary, "firmware", "", "the makers' simulator")
 	return cmd
 }

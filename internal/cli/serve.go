@@ -14,12 +14,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tierloop/e2e"
-	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/sat"
 	"tierloop/internal/base/exit"
-	"tierloop/internal/fc/firmware"
+	"tierloop/internal/fc"
+	"tierloop/internal/fc/control"
+	"tierloop/internal/fc/drivers"
 	"tierloop/internal/fc/tap"
 	"tierloop/internal/service/gcs"
 	"tierloop/internal/service/placeholder"
@@ -27,10 +27,15 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	return group("serve", "Run one of the stack's services by itself",
-		serveTapCommand(e2e.ArduPilot, "ArduPilot"), serveTapCommand(e2e.INav, "iNav"),
-		serveGCSCommand(), serveSatCommand(), servePlaceholderCommand(),
-	)
+	serve := group("serve", "Run one of the stack's services by itself", serveGCSCommand(), serveSatCommand(), servePlaceholderCommand())
+	for _, c := range fc.All() {
+		serve.AddCommand(serveTapCommand(c))
+	}
+	return serve
+}
+
+func addTokenFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "token-file", "", "open the control port only to the token in `FILE`, which may appear later")
 }
 
 // addListenFlag keeps a service on loopback unless it is told otherwise.
@@ -47,45 +52,47 @@ func runFile(dir, extension string) string {
 	return filepath.Join(dir, filepath.Base(cmp.Or(os.Getenv("RUN_ID"), "local"))+extension)
 }
 
-func serveTapCommand(adapter e2e.Adapter, name string) *cobra.Command {
+func serveTapCommand(c fc.Controller) *cobra.Command {
 	var (
-		listen   string
-		readKey  = func() (*mavlink.Key, error) { return nil, nil }
-		ports    = tap.DefaultPorts(adapter)
-		launcher = &firmware.Launcher{Adapter: adapter}
+		binary  string
+		readKey = func() (*mavlink.Key, error) { return nil, nil }
+		config  tap.Config
 	)
 	cmd := &cobra.Command{
-		Use:   string(adapter),
-		Short: "Run " + name + ", or its stand-in, behind the link tap",
+		Use:   c.Name,
+		Short: "Run " + c.Title + ", or its stand-in, behind the link tap",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			launcher.Log = cmd.OutOrStdout()
-			if launcher.Binary != "" {
-				if launcher.Binary, err = findFirmware(launcher.Binary); err != nil {
+			if config.Source, err = drivers.Named(c.Name); err != nil {
+				return err
+			}
+			if config.Source.Log = cmd.OutOrStdout(); binary != "" {
+				if config.Source.Binary, err = findFirmware(binary); err != nil {
 					return exit.Errorf(exit.Usage, "--firmware: %w", err)
 				}
 			}
-			if launcher.Key, err = readKey(); err != nil {
+			if config.Key, err = readKey(); err != nil {
 				return err
 			}
-			t, err := tap.Listen(launcher, listen, ports)
+			t, err := tap.Listen(config)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s: SUT %s://%s, observer tcp://%s, control tcp://%s\n", adapter, t.SUT.Network(), t.SUT, t.Observer, t.Control)
-			if address, _ := t.Control.(*net.TCPAddr); launcher.Binary != "" && address.IP.IsLoopback() {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s: SUT %s://%s, observer tcp://%s, control tcp://%s\n", c.Name, t.SUT.Network(), t.SUT, t.Observer, t.Control)
+			if address, _ := t.Control.(*net.TCPAddr); binary != "" && address.IP.IsLoopback() {
 				fmt.Fprintln(cmd.ErrOrStderr(), "note: real firmware opens ports of its own on every address; in a container, nobody else can reach them")
 			}
 			return t.Serve(cmd.Context())
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&launcher.Binary, "firmware", "", "the makers' simulator at `PATH`; the default is the stand-in")
-	addListenFlag(cmd, &listen)
-	flags.Uint16Var(&ports.SUT, "port", ports.SUT, "the SUT's port; 0 picks a free one")
-	flags.Uint16Var(&ports.Observer, "observer-port", ports.Observer, "the observers' port; 0 picks a free one")
-	flags.Uint16Var(&ports.Control, "control-port", ports.Control, "the port that scenarios control the tap on; 0 picks a free one")
-	if adapter == e2e.ArduPilot {
+	flags.StringVar(&binary, "firmware", "", "the makers' simulator at `PATH`; the default is the stand-in")
+	addListenFlag(cmd, &config.Host)
+	addTokenFlag(cmd, &config.TokenFile)
+	flags.Uint16Var(&config.Ports.SUT, "port", c.SUTPort, "the SUT's port; 0 picks a free one")
+	flags.Uint16Var(&config.Ports.Observer, "observer-port", c.ObserverPort, "the observers' port; 0 picks a free one")
+	flags.Uint16Var(&config.Ports.Control, "control-port", control.Port, "the port that scenarios control the tap on; 0 picks a free one")
+	if c.Signs {
 		readKey = addPasskeyFlag(cmd, "demand MAVLink signatures")
 	}
 	return cmd
@@ -105,15 +112,16 @@ func serveGCSCommand() *cobra.Command {
 	var (
 		listen, tlogDir   string
 		port, controlPort uint16
+		options           = gcs.Options{Log: io.Discard}
 	)
 	cmd := &cobra.Command{Use: "gcs", Short: "Run the ground station, which logs the MAVLink that reaches it", Args: cobra.NoArgs}
 	addListenFlag(cmd, &listen)
+	addTokenFlag(cmd, &options.TokenFile)
 	cmd.Flags().Uint16Var(&port, "port", gcs.Port, "UDP port for MAVLink; 0 picks a free one")
-	cmd.Flags().Uint16Var(&controlPort, "control-port", link.ControlPort, "the port that scenarios subscribe on; 0 picks a free one")
+	cmd.Flags().Uint16Var(&controlPort, "control-port", control.Port, "the port that scenarios subscribe on; 0 picks a free one")
 	cmd.Flags().StringVar(&tlogDir, "tlog-dir", "", "append every frame to `DIR`/<RUN_ID>.tlog")
 	readKey := addPasskeyFlag(cmd, "sign heartbeats")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		options := gcs.Options{Log: io.Discard}
 		if options.Key, err = readKey(); err != nil {
 			return err
 		}

@@ -7,16 +7,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"net"
 	"os"
-	"strconv"
 	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/link"
 	"tierloop/internal/docker/compose"
 	"tierloop/internal/evidence/results"
-	"tierloop/internal/fc/tap"
+	"tierloop/internal/fc"
 )
 
 // Each of these makes one of the SUT's peers fresh for a scenario, and arranges
@@ -64,7 +62,8 @@ func (a *attempt) freshFlightController(ctx context.Context) error {
 }
 
 func observerAddress(adapter e2e.Adapter) string {
-	return net.JoinHostPort(tapService[adapter], strconv.Itoa(int(tap.DefaultPorts(adapter).Observer)))
+	c, _ := fc.Named(string(adapter))
+	return c.ObserverAddress()
 }
 
 // checkFirmware stops the scenario if its firmware has died.

@@ -71,6 +71,11 @@ func (o *Observer) Version(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return VersionIn(heartbeat, version), nil
+}
+
+// VersionIn is Observer.Version for messages that are at hand.
+func VersionIn(heartbeat *apm.MessageHeartbeat, version *apm.MessageAutopilotVersion) string {
 	name := "ArduPilot"
 	switch {
 	case heartbeat.Autopilot != apm.MAV_AUTOPILOT_ARDUPILOTMEGA:
@@ -85,7 +90,7 @@ func (o *Observer) Version(ctx context.Context) (string, error) {
 	if commit != "" && !strings.ContainsFunc(commit, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsPrint(r) }) {
 		name += " (" + commit + ")"
 	}
-	return name, nil
+	return name
 }
 
 // Armed reports what a new heartbeat says.

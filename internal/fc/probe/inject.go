@@ -11,17 +11,13 @@ import (
 	"tierloop/e2e/fc"
 	"tierloop/e2e/geo"
 	"tierloop/internal/base/exit"
+	"tierloop/internal/fc/firmware"
 )
 
 const (
-	fixPeriod     = 200 * time.Millisecond
-	armedPeriod   = 250 * time.Millisecond
-	armedPatience = 2 * time.Second
-
-	// The quality that a fix claims: well inside both firmwares' limits.
-	satellites     = 12
-	hdop           = 0.8
-	accuracyMetres = 1.5
+	fixPeriod    = 200 * time.Millisecond
+	armedPeriod  = 250 * time.Millisecond
+	armedTimeout = 2 * time.Second
 )
 
 // Fix is a position to inject.
@@ -55,7 +51,7 @@ func ParseFix(s string) (Fix, error) {
 	return fix, nil
 }
 
-func inject(ctx context.Context, c controller, options Options, simulated bool, show printer) error {
+func inject(ctx context.Context, c firmware.Observer, options Options, simulated bool, show printer) error {
 	if err := checkSafe(ctx, c); err != nil {
 		return fmt.Errorf("nothing was injected: %w", err)
 	}
@@ -89,11 +85,11 @@ func inject(ctx context.Context, c controller, options Options, simulated bool, 
 }
 
 // checkSafe takes only a positive answer as disarmed, never silence.
-func checkSafe(ctx context.Context, c controller) error {
-	if err := c.alone(ctx); err != nil {
+func checkSafe(ctx context.Context, c firmware.Observer) error {
+	if err := c.Alone(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, armedPatience)
+	ctx, cancel := context.WithTimeout(ctx, armedTimeout)
 	defer cancel()
 	armed, err := c.Armed(ctx)
 	switch {
@@ -106,12 +102,12 @@ func checkSafe(ctx context.Context, c controller) error {
 }
 
 // guard returns as soon as it is no longer safe to inject.
-func guard(ctx context.Context, c controller) error {
+func guard(ctx context.Context, c firmware.Observer) error {
 	return every(ctx, armedPeriod, func() error { return checkSafe(ctx, c) })
 }
 
-func stream(ctx context.Context, c controller, fix Fix) error {
-	return every(ctx, fixPeriod, func() error { return c.send(ctx, fix) })
+func stream(ctx context.Context, c firmware.Observer, fix Fix) error {
+	return every(ctx, fixPeriod, func() error { return c.SendFix(ctx, fix.Point, fix.Alt) })
 }
 
 func every(ctx context.Context, period time.Duration, do func() error) error {

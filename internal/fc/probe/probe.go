@@ -8,18 +8,15 @@ import (
 	"io"
 	"time"
 
-	"tierloop/e2e"
-	"tierloop/e2e/fc"
-	"tierloop/e2e/fc/ardupilot"
-	"tierloop/e2e/fc/inav"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/base/text"
+	"tierloop/internal/fc/firmware"
 )
 
 // Options say what to probe, and how.
 type Options struct {
-	Adapter e2e.Adapter
+	Driver  firmware.Driver
 	Address string // see AddressForms
 	Baud    int
 	Key     *mavlink.Key
@@ -28,16 +25,6 @@ type Options struct {
 	Inject        *Fix // the default only looks
 	InjectFor     time.Duration
 	AllowHardware bool
-}
-
-// controller is what the probe needs beyond an observer.
-type controller interface {
-	fc.Observer
-	Simulated(ctx context.Context) (bool, error)
-	describe(ctx context.Context, show printer) error
-	// alone makes sure that a fix would reach this controller and no other.
-	alone(ctx context.Context) error
-	send(ctx context.Context, fix Fix) error
 }
 
 type printer func(label, format string, args ...any)
@@ -56,12 +43,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	if err != nil {
 		return err
 	}
-	var c controller
-	if options.Adapter == e2e.INav {
-		c = iNav{inav.New(link)}
-	} else {
-		c = &arduPilot{ardupilot.New(link, ardupilot.Options{Key: options.Key}), time.Now()}
-	}
+	c := options.Driver.Observe(link, options.Key)
 	defer c.Close()
 
 	simulated, err := inspect(looking, c, show)
@@ -78,7 +60,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	return inject(ctx, c, options, simulated, show)
 }
 
-func inspect(ctx context.Context, c controller, show printer) (simulated bool, err error) {
+func inspect(ctx context.Context, c firmware.Observer, show printer) (simulated bool, err error) {
 	version, err := c.Version(ctx)
 	if err != nil {
 		return false, err
@@ -98,7 +80,7 @@ func inspect(ctx context.Context, c controller, show printer) (simulated bool, e
 		return false, err
 	}
 	show("armed", "%s", yesNo(armed))
-	if err := c.describe(ctx, show); err != nil {
+	if err := c.Describe(ctx, show); err != nil {
 		return false, err
 	}
 	show("ready", "%s", yesNo(unready == nil))

@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"tierloop/e2e"
 	"tierloop/internal/base/exit"
+	"tierloop/internal/fc/ardupilot"
+	"tierloop/internal/fc/firmware"
+	"tierloop/internal/fc/inav"
 	"tierloop/internal/fc/probe"
 	standin "tierloop/internal/fc/standin/ardupilot"
 	inavstandin "tierloop/internal/fc/standin/inav"
@@ -106,7 +108,7 @@ func TestINav(t *testing.T) {
 		go func() {
 			_ = inavstandin.Run(t.Context(), inavstandin.Options{Ports: []net.Listener{l}, Settings: settings, Booted: true})
 		}()
-		return probe.Options{Adapter: e2e.INav, Address: l.Addr().String(), Inject: somewhere}
+		return probe.Options{Driver: new(inav.Driver), Address: l.Addr().String(), Inject: somewhere}
 	}
 	run(t.Context(), t, start(inavstandin.Configured()), exit.Verified, "INAV 9.0.0", "simulator  yes", "took it    received")
 	run(t.Context(), t, start(inavstandin.Factory()), exit.Failed, "GPS: no", "ready      no", "gps_provider")
@@ -116,7 +118,7 @@ func TestSilenceIsNoVerdict(t *testing.T) {
 	t.Parallel()
 	l := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer l.Close()
-	for _, adapter := range []e2e.Adapter{e2e.ArduPilot, e2e.INav} {
-		run(t.Context(), t, probe.Options{Adapter: adapter, Address: l.Addr().String(), Timeout: 100 * time.Millisecond, Inject: somewhere}, exit.NoVerdict, l.Addr().String())
+	for _, driver := range []firmware.Driver{ardupilot.Driver{}, new(inav.Driver)} {
+		run(t.Context(), t, probe.Options{Driver: driver, Address: l.Addr().String(), Timeout: 100 * time.Millisecond, Inject: somewhere}, exit.NoVerdict, l.Addr().String())
 	}
 }

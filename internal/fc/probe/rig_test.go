@@ -13,10 +13,10 @@ import (
 
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 
-	"tierloop/e2e"
 	"tierloop/e2e/geo"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/exit"
+	"tierloop/internal/fc/ardupilot"
 	"tierloop/internal/fc/probe"
 	standin "tierloop/internal/fc/standin/ardupilot"
 	"tierloop/internal/test/testenv"
@@ -27,8 +27,8 @@ var somewhere = &probe.Fix{Point: geo.Point{Lat: 50.0812, Lon: 36.1123}, Alt: 15
 // run checks the exit code, and that each part is in the output or the error.
 func run(ctx context.Context, t *testing.T, options probe.Options, want exit.Code, parts ...string) string {
 	t.Helper()
-	if options.Adapter == "" {
-		options.Adapter = e2e.ArduPilot
+	if options.Driver == nil {
+		options.Driver = ardupilot.Driver{}
 	}
 	if options.Timeout == 0 {
 		options.Timeout = time.Minute

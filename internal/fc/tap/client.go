@@ -2,55 +2,64 @@ package tap
 
 import (
 	"net"
-	"net/netip"
+	"sync"
 	"time"
 )
 
 const (
 	maxRead   = 64 << 10
-	maxPeers  = 4
-	maxQueued = 4096 // frames for a client that does not read
+	maxQueued = 1 << 20 // bytes for a client that does not read
 	flushFor  = time.Second
 )
 
-// client is a TCP connection that never makes the firmware wait: a simulator
-// whose output backs up stops simulating. A nil client takes nothing.
+// client is a TCP connection that never makes the firmware wait.
 type client struct {
-	conn    net.Conn
-	queue   chan []byte
-	flushed chan struct{}
+	conn   net.Conn
+	writer sync.WaitGroup
+
+	mu      sync.Mutex
+	queued  []byte
+	writing bool
+	closed  bool
 }
 
-func newClient(conn net.Conn) *client {
-	c := &client{conn, make(chan []byte, maxQueued), make(chan struct{})}
-	go func() {
-		defer close(c.flushed)
-		for b := range c.queue {
-			_, _ = conn.Write(b) // a lost connection shows when reading
-		}
-	}()
-	return c
-}
+func newClient(conn net.Conn) *client { return &client{conn: conn} }
 
-func (c *client) hasRoom() bool { return c != nil && len(c.queue) < maxQueued }
+func (c *client) hasRoom() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.queued) < maxQueued
+}
 
 func (c *client) send(b []byte) {
-	if c.hasRoom() {
-		c.queue <- b
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed || len(c.queued) >= maxQueued {
+		return
+	}
+	if c.queued = append(c.queued, b...); !c.writing {
+		c.writing = true
+		c.writer.Go(c.write)
+	}
+}
+
+func (c *client) write() {
+	for {
+		c.mu.Lock()
+		b := c.queued
+		c.queued, c.writing = nil, len(b) > 0
+		c.mu.Unlock()
+		if len(b) == 0 {
+			return
+		}
+		_, _ = c.conn.Write(b) // a lost connection shows when reading
 	}
 }
 
 func (c *client) close() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
 	_ = c.conn.SetWriteDeadline(time.Now().Add(flushFor))
-	close(c.queue)
-	<-c.flushed
+	c.writer.Wait()
 }
-
-// peer is one UDP socket of the SUT's.
-type peer struct {
-	conn    *net.UDPConn
-	address netip.AddrPort
-	cutter
-}
-
-func (p *peer) send(b []byte) { _, _ = p.conn.WriteToUDPAddrPort(b, p.address) } // UDP may lose it

@@ -7,15 +7,15 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"tierloop/e2e"
 	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/poll"
-	"tierloop/internal/fc/firmware"
-	"tierloop/internal/fc/tap"
+	"tierloop/internal/fc/control"
+	"tierloop/internal/test/fctest"
 	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
 )
@@ -27,44 +27,58 @@ var passkey = mavlink.Key{1, 2, 3, 4, 5, 6, 7, 8}
 // rig is a running tap and a client of it.
 type rig struct {
 	*testing.T
-	*tap.Tap
-	*link.Client
+	fctest.Service
 	ctx  context.Context
 	real bool
 }
 
-func start(t *testing.T, adapter e2e.Adapter, binary string) *rig {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	r := &rig{T: t, ctx: ctx, real: binary != ""}
-	var err error
-	r.Tap, err = tap.Listen(&firmware.Launcher{Adapter: adapter, Binary: binary, Key: &passkey, Log: io.Discard}, "127.0.0.1", tap.Ports{})
-	r.must(err)
-	served := make(chan error)
-	go func() { served <- r.Serve(ctx) }()
-	t.Cleanup(func() {
-		cancel()
-		if err := <-served; err != nil {
-			t.Error(err)
-		}
-	})
-	r.Client, err = link.Dial(ctx, wire.Direct, r.Control.String())
-	r.must(err)
-	return r
+func start(t *testing.T, controller, binary string) *rig {
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	t.Cleanup(cancel)
+	return &rig{t, fctest.Tap(t, controller, binary, &passkey), ctx, binary != ""}
 }
 
-// onBoth runs a test on a fresh stand-in, and on the real firmware if it is named.
-func onBoth(t *testing.T, adapter e2e.Adapter, test func(*rig)) {
+// Real iNav spins a core, so only one runs at a time.
+var realINav sync.Mutex
+
+// withBoth runs a test on the stand-in, and on the real firmware if it is named.
+func withBoth(t *testing.T, controller string, test func(*rig)) {
 	t.Parallel()
-	run := func(t *testing.T, binary string) {
-		r := start(t, adapter, binary)
-		r.fresh(link.FreshOptions{})
-		test(r)
-	}
-	t.Run("stand-in", func(t *testing.T) { run(t, "") })
+	t.Run("stand-in", func(t *testing.T) { test(start(t, controller, "")) })
 	t.Run("real", func(t *testing.T) {
-		run(t, testenv.Optional(t, map[e2e.Adapter]string{e2e.ArduPilot: testenv.ArduPilotBin, e2e.INav: testenv.INavBin}[adapter]))
+		binary := testenv.Optional(t, map[string]string{"ardupilot": testenv.ArduPilotBin, "inav": testenv.INavBin}[controller])
+		if controller == "inav" {
+			realINav.Lock()
+			t.Cleanup(realINav.Unlock)
+		}
+		test(start(t, controller, binary))
 	})
 }
+
+// onBoth is withBoth after a Fresh on the wall clock.
+func onBoth(t *testing.T, controller string, test func(*rig)) {
+	withBoth(t, controller, func(r *rig) {
+		r.fresh(control.Options{})
+		test(r)
+	})
+}
+
+// step makes one on an exchange of its own.
+func (r *rig) step(step control.Step) (control.Stepped, error) {
+	steps, err := r.Steps(r.ctx)
+	r.must(err)
+	defer steps.Close()
+	return steps.Do(step)
+}
+
+func (r *rig) do(step control.Step) {
+	r.Helper()
+	_, err := r.step(step)
+	r.must(err)
+}
+
+func (r *rig) impair(i link.Impairment) { r.do(control.Step{Impair: []link.Impairment{i}}) }
+func (r *rig) inject(b []byte)          { r.do(control.Step{Inject: [][]byte{b}}) }
 
 func (r *rig) must(err error) {
 	r.Helper()
@@ -73,13 +87,14 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) fresh(options link.FreshOptions) {
+func (r *rig) fresh(options control.Options) control.Firmware {
 	r.Helper()
 	info, err := r.Fresh(r.ctx, options)
 	r.must(err)
 	if info.StandIn == r.real || strings.Contains(info.Version, "stand-in") == r.real {
 		r.Fatalf("the firmware is %+v", info)
 	}
+	return info
 }
 
 func (r *rig) dial(address net.Addr) net.Conn {
@@ -101,7 +116,7 @@ func (r *rig) write(conn io.Writer, b []byte) {
 // await returns the first n records of the window that match.
 func (r *rig) await(n int, match func(link.Record) bool) (found []link.Record) {
 	r.Helper()
-	s, err := r.Subscribe(r.ctx, link.FromWindow)
+	s, err := r.Subscribe(r.ctx)
 	r.must(err)
 	for record, err := range s.All() {
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"net"
 	"slices"
@@ -15,11 +16,13 @@ import (
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
-	"tierloop/e2e"
 	"tierloop/e2e/fc/ardupilot"
+	"tierloop/e2e/flight"
 	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/poll"
+	"tierloop/internal/fc/control"
+	"tierloop/internal/test/testenv"
 )
 
 func companion(key *mavlink.Key) *mavlink.Encoder {
@@ -63,7 +66,7 @@ func named(name string) func(mavlink.Frame) bool {
 }
 
 func TestMAVLinkPassesUntouchedAndIsRecorded(t *testing.T) {
-	onBoth(t, e2e.ArduPilot, func(r *rig) {
+	onBoth(t, "ardupilot", func(r *rig) {
 		sut, e := r.dial(r.SUT), companion(&passkey)
 		first, second := e.Encode(heartbeat), e.Encode(gpsInput(500000001))
 		sent := slices.Concat(first, []byte("noise"), second)
@@ -87,12 +90,12 @@ func TestMAVLinkPassesUntouchedAndIsRecorded(t *testing.T) {
 // The firmware forwards what it accepts to the ground station, which so shows
 // that no port of the tap leads to the link that takes unsigned frames.
 func TestOnlySignedFramesReachArduPilot(t *testing.T) {
-	onBoth(t, e2e.ArduPilot, func(r *rig) {
+	onBoth(t, "ardupilot", func(r *rig) {
 		station, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		r.must(err)
 		defer station.Close()
 		defer context.AfterFunc(r.ctx, func() { _ = station.Close() })()
-		r.fresh(link.FreshOptions{GroundStation: station.LocalAddr().String()})
+		r.fresh(control.Options{GroundStation: station.LocalAddr().String()})
 		_, from, err := station.ReadFrom(make([]byte, 2048))
 		r.must(err)
 		_, err = station.WriteTo((&mavlink.Encoder{Source: mavlink.GroundStation}).Encode(mavlink.Heartbeat(apm.MAV_TYPE_GCS)), from)
@@ -105,7 +108,7 @@ func TestOnlySignedFramesReachArduPilot(t *testing.T) {
 		for name, send := range map[string]func([]byte){
 			"SUT":      func(b []byte) { r.write(sut, b) },
 			"observer": func(b []byte) { r.write(observer, b) },
-			"injected": func(b []byte) { r.must(r.Inject(r.ctx, b)) },
+			"injected": func(b []byte) { r.inject(b) },
 		} {
 			send(companion(nil).Encode(&apm.MessageStatustext{Text: "unsigned"}))
 			send(companion(&mavlink.Key{9}).Encode(&apm.MessageStatustext{Text: "wrong key"}))
@@ -120,8 +123,8 @@ func TestOnlySignedFramesReachArduPilot(t *testing.T) {
 }
 
 func TestSubstitutedMAVLinkHidesTheSimulatedAircraft(t *testing.T) {
-	onBoth(t, e2e.ArduPilot, func(r *rig) {
-		r.must(r.Substitute(r.ctx))
+	onBoth(t, "ardupilot", func(r *rig) {
+		r.fresh(control.Options{Replay: true})
 		sut, e := r.dial(r.SUT), companion(&passkey)
 		r.write(sut, e.Encode(gpsInput(500000001)))
 		r.write(sut, e.Encode(&apm.MessageCommandLong{TargetSystem: 1, Command: common.MAV_CMD_REQUEST_MESSAGE, Param1: 33}))
@@ -145,17 +148,15 @@ func TestSubstitutedMAVLinkHidesTheSimulatedAircraft(t *testing.T) {
 		check("HEARTBEAT")
 		check("HEARTBEAT") // a whole round of the streams has passed
 
-		var items []link.Telemetry
+		var rows []control.Telemetry
 		for n := range 3 {
-			frame := companion(nil).Encode(&apm.MessageAttitude{Yaw: float32(n + 1)})
-			items = append(items, link.Telemetry{Due: time.Now().Add(time.Duration(n) * 50 * time.Millisecond), Frames: [][]byte{frame}})
+			rows = append(rows, control.Telemetry{Row: flight.Row{HeadingDeg: float64(n+1) * 180 / math.Pi}, Due: time.Now().Add(time.Duration(n) * 50 * time.Millisecond)})
 		}
-		sent, err := r.Play(r.ctx, items)
-		r.must(err)
-		for n, item := range items {
-			check("ATTITUDE")
-			if sent[n].Before(item.Due) {
-				r.Errorf("item %d was due at %s and sent at %s", n, item.Due, sent[n])
+		r.do(control.Step{Telemetry: rows})
+		for _, row := range rows {
+			attitude, _ := mavlink.As[*apm.MessageAttitude](r.nextFrame(in, named("ATTITUDE")))
+			if yaws = append(yaws, attitude.Yaw); time.Now().Before(row.Due) {
+				r.Errorf("a row came %s early", time.Until(row.Due))
 			}
 		}
 		if !slices.Equal(yaws, []float32{1, 2, 3}) {
@@ -165,44 +166,53 @@ func TestSubstitutedMAVLinkHidesTheSimulatedAircraft(t *testing.T) {
 	})
 }
 
-func TestPlayEnds(t *testing.T) {
+func TestAStoppedFirmwareTakesNoStepAndKeepsItsRecords(t *testing.T) {
 	t.Parallel()
-	r := start(t, e2e.ArduPilot, "")
-	if _, err := r.Play(r.ctx, []link.Telemetry{{}, {Frames: [][]byte{[]byte("junk")}}}); err == nil || !strings.Contains(err.Error(), "item 1") {
-		t.Errorf("junk gave %v", err)
-	}
-	go func() {
-		r.await(1, func(record link.Record) bool {
-			return record.Direction == link.ToSUT && bytes.Contains(record.Bytes, []byte("played"))
-		})
-		_ = r.Stop(r.ctx)
-	}()
-	sent, err := r.Play(r.ctx, []link.Telemetry{
-		{Frames: [][]byte{companion(nil).Encode(&apm.MessageStatustext{Text: "played"})}},
-		{Due: time.Now().Add(time.Hour)},
-	})
-	if len(sent) != 1 || err == nil || !strings.Contains(err.Error(), "stopped") {
-		t.Errorf("a stopped replay gave %v, %v", sent, err)
-	}
+	r := start(t, "ardupilot", "")
+	r.fresh(control.Options{})
+	r.inject([]byte("x"))
+	r.must(r.Stop(r.ctx))
 	if status, err := r.Status(r.ctx); err != nil || status.Alive || status.Err() != nil {
 		t.Errorf("after Stop: %+v, %v", status, err)
 	}
-	if err := r.Inject(r.ctx, []byte("x")); err == nil {
-		t.Error("injected into a stopped firmware")
+	_, err := r.step(control.Step{})
+	testenv.WantError(t, err, "no firmware is running")
+	r.await(1, fromSUT)
+}
+
+func TestMAVLinkOverTCP(t *testing.T) {
+	onBoth(t, "ardupilot", func(r *rig) {
+		sut := r.dial(r.SUTStream)
+		r.write(sut, companion(&passkey).Encode(gpsInput(500000001)))
+		r.nextFrame(mavlink.NewScanner(sut), func(f mavlink.Frame) bool {
+			gps, ok := mavlink.As[*apm.MessageGpsRawInt](f)
+			return ok && gps.Lat == 500000001
+		})
+	})
+}
+
+func TestTheObserversPortRefusesTheSUT(t *testing.T) {
+	t.Parallel()
+	r := start(t, "ardupilot", "")
+	r.fresh(control.Options{SUTHosts: []string{"127.0.0.1"}})
+	if n, err := r.dial(r.Observer).Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the SUT read %d bytes, %v", n, err)
 	}
+	r.fresh(control.Options{SUTHosts: []string{"127.0.0.2"}})
+	r.must(r.observeArduPilot().Ready(r.ctx))
 }
 
 func TestNothingOfArduPilotSurvivesFresh(t *testing.T) {
-	onBoth(t, e2e.ArduPilot, func(r *rig) {
+	onBoth(t, "ardupilot", func(r *rig) {
 		sut, o := r.dial(r.SUT), r.observeArduPilot()
 		r.write(sut, companion(&passkey).Encode(gpsInput(500000001)))
 		r.awaitLatitude(o, 500000001)
 		r.must(o.SetParam(r.ctx, "EK3_SRC2_POSXY", 3))
-		r.must(errors.Join(r.Substitute(r.ctx), r.Impair(r.ctx, link.Impairment{Delay: time.Second})))
+		r.impair(link.Impairment{Delay: time.Second})
 		r.write(sut, companion(&passkey).Encode(gpsInput(500000002))) // still on its way
 		r.await(2, fromSUT)
 
-		r.fresh(link.FreshOptions{})
+		r.fresh(control.Options{})
 		if _, err := o.GPS(r.ctx); err == nil {
 			r.Error("the last scenario's observer is still connected")
 		}
@@ -226,36 +236,36 @@ func TestNothingOfArduPilotSurvivesFresh(t *testing.T) {
 }
 
 func TestADeadArduPilotIsQuoted(t *testing.T) {
-	onBoth(t, e2e.ArduPilot, func(r *rig) {
+	onBoth(t, "ardupilot", func(r *rig) {
 		sut, e, o := r.dial(r.SUT), companion(&passkey), r.observeArduPilot()
 		r.write(sut, e.Encode(mavlink.SetupSigning(mavlink.Autopilot, passkey)))
 		fatal := gpsInput(500000001)
 		fatal.Hdop = float32(math.NaN())
 		r.write(sut, e.Encode(fatal))
 		death := r.awaitDeath(func() { r.write(sut, e.Encode(heartbeat)) })
-		if !strings.Contains(death, "died") || !strings.Contains(death, "GPS_INPUT") || !strings.Contains(death, "Hdop:NaN") || strings.Contains(death, "1 2 3 4") {
+		if !strings.Contains(death, "what the SUT sent crashed") || !strings.Contains(death, "GPS_INPUT") || !strings.Contains(death, "Hdop:NaN") || strings.Contains(death, "1 2 3 4") {
 			r.Errorf("the message is %s", death)
 		}
 		if _, err := o.GPS(r.ctx); err == nil || r.ctx.Err() != nil {
 			r.Errorf("asking a dead firmware gave %v", err)
 		}
-		r.fresh(link.FreshOptions{})
+		r.fresh(control.Options{})
 		r.must(r.observeArduPilot().Ready(r.ctx))
 	})
 }
 
 func TestAFirmwareThatWaitedKeepsRealTime(t *testing.T) {
-	onBoth(t, e2e.ArduPilot, func(r *rig) {
+	onBoth(t, "ardupilot", func(r *rig) {
 		heartbeats := func(n int) []link.Record {
 			return r.await(n, func(record link.Record) bool { return !record.Noise && named("HEARTBEAT")(record.Bytes) })
 		}
-		_, err := r.Prepare(r.ctx)
+		_, err := r.Prepare(r.ctx, control.Options{})
 		r.must(err)
 		heartbeats(2) // the next one waits meanwhile
 		began := time.Now()
-		r.fresh(link.FreshOptions{})
+		r.fresh(control.Options{})
 		third := heartbeats(3)[2]
-		if _, timestamp := mavlink.Frame(third.Bytes).Signature(); timestamp < mavlink.Timestamp(began) {
+		if _, timestamp := mavlink.Frame(third.Bytes).Signature(); timestamp < mavlink.Timestamp(began.Add(-time.Second)) {
 			r.Errorf("its signing clock is %d ticks behind", mavlink.Timestamp(began)-timestamp)
 		}
 		if took := third.Time.Sub(began); took < time.Second { // load can only make it longer

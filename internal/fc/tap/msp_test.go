@@ -9,12 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"tierloop/e2e"
 	"tierloop/e2e/fc"
 	"tierloop/e2e/fc/inav"
+	"tierloop/e2e/flight"
 	"tierloop/e2e/link"
 	"tierloop/e2e/msp"
 	"tierloop/internal/base/poll"
+	"tierloop/internal/fc/control"
 )
 
 var sensorGPS = msp.SensorGPS{FixType: 3, Satellites: 12, Lat: 500876543, Lon: 361234567}
@@ -32,7 +33,7 @@ func (r *rig) streamGPS(sut *msp.Client) {
 }
 
 func TestINavTakesAStreamAndNothingSurvivesFresh(t *testing.T) {
-	onBoth(t, e2e.INav, func(r *rig) {
+	onBoth(t, "inav", func(r *rig) {
 		half := r.dial(r.SUT) // a SUT that dies in the middle of a frame
 		r.write(half, slices.Concat(request(msp.CmdSensorGPS+1), msp.Encode(msp.Request, sensorGPS)[:20]))
 		r.await(1, fromSUT)
@@ -48,11 +49,11 @@ func TestINavTakesAStreamAndNothingSurvivesFresh(t *testing.T) {
 		}
 		r.must(errors.Join(o.Set(r.ctx, inav.SettingMinSatellites, 9), o.Save(r.ctx)))
 		r.write(r.dial(r.SUT), msp.Encode(msp.Request, sensorGPS)) // it waits for its turn
-		r.must(r.Impair(r.ctx, link.Impairment{Cut: true}))
-		_, err = r.Prepare(r.ctx)
+		r.impair(link.Impairment{Cut: true})
+		_, err = r.Prepare(r.ctx, control.Options{})
 		r.must(err)
 
-		r.fresh(link.FreshOptions{})
+		r.fresh(control.Options{})
 		o = inav.New(r.dial(r.SUT))
 		if gps, err := o.GPS(r.ctx); err != nil || gps.Lat != 0 {
 			r.Errorf("MSP_RAW_GPS is %+v, %v", gps, err)
@@ -67,16 +68,15 @@ func TestINavTakesAStreamAndNothingSurvivesFresh(t *testing.T) {
 }
 
 func TestSubstitutedMSPAnswersPolls(t *testing.T) {
-	onBoth(t, e2e.INav, func(r *rig) {
-		r.must(r.Substitute(r.ctx))
+	onBoth(t, "inav", func(r *rig) {
+		r.fresh(control.Options{Replay: true})
 		sut := inav.New(r.dial(r.SUT))
 		r.must(sut.Client().Send(sensorGPS))
 		if gps, err := sut.GPS(r.ctx); err != nil || gps != (msp.RawGPS{}) {
 			r.Errorf("before the replay the SUT read %+v, %v", gps, err)
 		}
 		for _, want := range []msp.Attitude{{Yaw: 1}, {Yaw: 2}} {
-			_, err := r.Play(r.ctx, []link.Telemetry{{Frames: [][]byte{msp.Encode(msp.Reply, want)}}})
-			r.must(err)
+			r.do(control.Step{Telemetry: []control.Telemetry{{Row: flight.Row{HeadingDeg: float64(want.Yaw)}, Due: time.Now()}}})
 			if got, err := sut.Attitude(r.ctx); got != want {
 				r.Errorf("got %+v, %v, want %+v", got, err, want)
 			}
@@ -93,7 +93,7 @@ func TestSubstitutedMSPAnswersPolls(t *testing.T) {
 }
 
 func TestINavOutlastsRudeClientsAndAReboot(t *testing.T) {
-	onBoth(t, e2e.INav, func(r *rig) {
+	onBoth(t, "inav", func(r *rig) {
 		for range 300 { // this kills the bare firmware with SIGPIPE
 			conn := r.dial(r.SUT)
 			r.write(conn, request(msp.CmdRawGPS))
@@ -101,7 +101,7 @@ func TestINavOutlastsRudeClientsAndAReboot(t *testing.T) {
 		}
 		o := inav.New(r.dial(r.Observer))
 		r.must(o.Set(r.ctx, inav.SettingMinSatellites, 9))
-		r.must(r.Inject(r.ctx, request(msp.CmdReboot)))
+		r.inject(request(msp.CmdReboot))
 		r.must(poll.Until(r.ctx, func(ctx context.Context) error {
 			value, err := o.Setting(ctx, inav.SettingMinSatellites)
 			if err == nil && value[0] != 6 {
@@ -114,7 +114,7 @@ func TestINavOutlastsRudeClientsAndAReboot(t *testing.T) {
 }
 
 func TestADeadINavIsQuoted(t *testing.T) {
-	onBoth(t, e2e.INav, func(r *rig) {
+	onBoth(t, "inav", func(r *rig) {
 		r.write(r.dial(r.SUT), request(msp.CmdSetSetting, []byte("gps_provider\x00\x00")...))
 		o := inav.New(r.dial(r.Observer))
 		death := r.awaitDeath(func() { _, _ = o.Took(r.ctx) })
@@ -126,11 +126,11 @@ func TestADeadINavIsQuoted(t *testing.T) {
 
 func TestCutDelayAndLoss(t *testing.T) {
 	t.Parallel()
-	r := start(t, e2e.INav, "") // without Fresh, as when served alone
+	r := start(t, "inav", "") // without Fresh, as when served alone
 	sut := msp.NewClient(r.dial(r.SUT))
 	sent := 0
 	fates := func(i link.Impairment) (origins []link.Origin) {
-		r.must(r.Impair(r.ctx, i))
+		r.impair(i)
 		for range 200 {
 			r.must(sut.Send(sensorGPS))
 		}
@@ -155,7 +155,7 @@ func TestCutDelayAndLoss(t *testing.T) {
 	}
 
 	const delay = 100 * time.Millisecond
-	r.must(r.Impair(r.ctx, link.Impairment{Delay: delay}))
+	r.impair(link.Impairment{Delay: delay})
 	began := time.Now()
 	if _, err := sut.Call(r.ctx, msp.CmdVariant, nil); err != nil || time.Since(began) < 2*delay {
 		t.Errorf("a round trip took %s, %v", time.Since(began), err)
@@ -164,12 +164,12 @@ func TestCutDelayAndLoss(t *testing.T) {
 	moved.Lat++
 	r.must(sut.Send(moved))
 	r.await(sent+2, fromSUT)
-	r.must(r.Impair(r.ctx, link.Impairment{}))
+	r.impair(link.Impairment{})
 	if gps, err := msp.Get[msp.RawGPS](r.ctx, sut); err != nil || gps.Lat != moved.Lat {
 		t.Errorf("a question overtook a delayed frame: %+v, %v", gps, err)
 	}
 
-	if err := r.Impair(r.ctx, link.Impairment{Loss: 25}); err == nil || !strings.Contains(err.Error(), "from 0 to 1") {
+	if _, err := r.step(control.Step{Impair: []link.Impairment{{Loss: 25}}}); err == nil || !strings.Contains(err.Error(), "from 0 to 1") {
 		t.Errorf("a loss of 25 gave %v", err)
 	}
 }

@@ -1,246 +1,224 @@
 package tap
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"net"
-	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
 	"tierloop/e2e/link"
+	"tierloop/internal/fc/control"
 	"tierloop/internal/fc/firmware"
 )
 
 // session is one firmware's time behind the tap. Nothing in it outlasts it.
+//
+// What goes to the firmware waits in inbox, and what goes to the SUT in outbox,
+// each until its time on the run's clock. On the stepped clock a Step empties
+// them; on the wall clock a goroutine and a timer do.
 type session struct {
 	firmware *firmware.Instance
-	journal  *link.Journal
-	life     context.Context
+	options  control.Options
+	journal  *control.Journal
+	protocol firmware.Protocol
+	stepped  bool
+	ctx      context.Context
 	end      context.CancelFunc
 
+	held                  control.Held
 	sutTurn, observerTurn chan struct{}
+	wake                  chan struct{} // the inbox has something new
+	groundStation         net.Conn      // nil on the stepped clock, or when there is none
 
-	mu           sync.Mutex
-	protocol     protocol
-	substituting bool
-	up, down     lane
-	sut          *client // iNav's SUT
-	peers        []*peer // ArduPilot's
-	observers    []*client
-	sent         []sentFrame
+	running sync.Mutex // held while the firmware's Machine is in use; taken before mu
+
+	mu            sync.Mutex
+	clock         time.Time // the stepped one
+	reached       time.Time // how far the firmware has run
+	inbox, outbox schedule
+	timer         *time.Timer // for the outbox
+	up, down      direction
+	gps           control.GPS
+	output        [firmware.ObserverPort + 1]cutter
+	peers         []*peer // the SUT's sockets
+	observers     []*client
+	sent          []sentFrame
+	lastChange    map[sender]time.Time // when each sent something other than a question
+	next          control.Stepped      // the answer to the next Step, so far
 }
 
-func newSession(instance *firmware.Instance, p protocol, journal *link.Journal, groundStation net.Conn) *session {
-	s := &session{firmware: instance, protocol: p, journal: journal, sutTurn: make(chan struct{}, 1), observerTurn: make(chan struct{}, 1)}
-	s.life, s.end = context.WithCancel(context.Background())
-	s.up = lane{locked: s.locked, stream: 1}
-	s.down = lane{locked: s.locked, stream: 2}
-	instance.SUT.OnReceive(s.reader(s.fromFirmware))
-	instance.Observer.OnReceive(s.reader(s.toObservers))
-	if groundStation != nil {
-		s.relayGroundStation(groundStation)
+// begin starts a session on a booted firmware, which it closes if that fails.
+func begin(ctx context.Context, instance *firmware.Instance, driver firmware.Driver, options control.Options,
+	journal *control.Journal, groundStation net.Conn,
+) (*session, error) {
+	s := &session{
+		firmware: instance, options: options, journal: journal, groundStation: groundStation,
+		stepped: !options.Epoch.IsZero(), clock: options.Epoch,
+		sutTurn: make(chan struct{}, 1), observerTurn: make(chan struct{}, 1), wake: make(chan struct{}, 1),
+		up: direction{stream: 1}, down: direction{stream: 2}, lastChange: map[sender]time.Time{},
 	}
-	return s
+	s.ctx, s.end = context.WithCancel(context.Background())
+	s.protocol = driver.Protocol(instance.Spec.Key, s.now)
+	for port := range s.output {
+		s.output[port].protocol = s.protocol
+	}
+	if groundStation != nil {
+		context.AfterFunc(s.ctx, func() { _ = groundStation.Close() })
+	}
+	err := instance.Guard(ctx, func(ctx context.Context) (err error) {
+		instance.Info.Booted, err = instance.Begin(ctx, s.now, s.fromFirmware)
+		return err
+	})
+	if err != nil {
+		s.end()
+		return nil, err
+	}
+	s.locked(func() { s.reached = s.now() })
+	go s.keepRunning()
+	if groundStation != nil {
+		go s.readGroundStation()
+	}
+	return s, nil
 }
 
 // close returns once the session can no longer record or send anything.
 func (s *session) close() { s.locked(s.end) }
 
+// closeFirmware follows close.
+func (s *session) closeFirmware() {
+	s.running.Lock()
+	defer s.running.Unlock()
+	s.firmware.Close()
+}
+
 // locked runs f under the lock, unless the session is over.
 func (s *session) locked(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.life.Err() == nil {
+	if s.ctx.Err() == nil {
 		f()
 	}
 }
 
-// reader returns a function that cuts one sender's bytes into pieces for each.
-func (s *session) reader(each func(piece)) func([]byte) {
-	c := &cutter{protocol: s.protocol}
-	return func(b []byte) { s.locked(func() { c.feed(b, each) }) }
+// now is the run's clock. It and the methods below it in this file need the lock.
+func (s *session) now() time.Time {
+	if s.stepped {
+		return s.clock
+	}
+	return time.Now()
 }
 
 func (s *session) record(d link.Direction, origin link.Origin, p piece) {
-	s.journal.Add(link.Record{Direction: d, Origin: origin, Noise: p.noise, Bytes: p.bytes})
+	s.journal.Add(link.Record{Time: s.now(), Direction: d, Origin: origin, Noise: p.noise, Bytes: p.bytes})
 }
 
 func (s *session) fromSUT(p piece) {
-	if !s.up.passes() {
+	arrives, lost := s.up.carry(s.now())
+	switch {
+	case lost || len(s.inbox) >= maxScheduled:
 		s.record(link.FromSUT, link.Dropped, p)
-		return
+	case s.options.Loop != nil && !s.gps.HandedOver && s.isFix(p):
+		s.record(link.FromSUT, link.Withheld, p)
+	default:
+		s.record(link.FromSUT, link.Forwarded, p)
+		s.toFirmware(arrives, firmware.SUTPort, bySUT, p)
 	}
-	s.record(link.FromSUT, link.Forwarded, p)
-	s.up.carry(func() { s.toFirmware(s.firmware.SUT, "the SUT", p) })
 }
 
-func (s *session) fromFirmware(p piece) {
-	if s.substituting {
-		if instead, withheld := s.protocol.screen(p); withheld {
-			s.record(link.ToSUT, link.Dropped, p)
-			if instead != nil {
-				s.toSUT(link.Substituted, piece{bytes: instead})
-			}
-			return
+func (s *session) isFix(p piece) bool {
+	if p.noise {
+		return false
+	}
+	_, role := s.protocol.Classify(p.bytes)
+	return role == firmware.Fix
+}
+
+func (s *session) toFirmware(at time.Time, port firmware.Port, by sender, p piece) {
+	s.inbox.add(at, func() {
+		s.locked(func() { s.noteSent(by, p) })
+		s.firmware.Send(port, p.bytes)
+	})
+	if !s.stepped || by == byObserver { // an observer knows nothing of steps
+		select {
+		case s.wake <- struct{}{}:
+		default:
 		}
 	}
-	s.toSUT(link.Forwarded, p)
+}
+
+func (s *session) screen(p piece) {
+	instead, withheld := []byte(nil), s.options.Replay
+	if withheld && !p.noise {
+		instead, withheld = s.protocol.Screen(p.bytes)
+	}
+	if !withheld {
+		s.toSUT(link.Forwarded, p)
+		return
+	}
+	s.record(link.ToSUT, link.Dropped, p)
+	if instead != nil {
+		s.toSUT(link.Substituted, piece{bytes: instead})
+	}
 }
 
 func (s *session) toSUT(origin link.Origin, p piece) {
-	if !s.down.passes() {
+	now := s.now()
+	switch arrives, lost := s.down.carry(now); {
+	case lost || arrives.After(now) && len(s.outbox) >= maxScheduled:
+		s.record(link.ToSUT, link.Dropped, p)
+	case !arrives.After(now) && (len(s.outbox) == 0 || s.outbox[0].at.After(now)):
+		s.deliver(origin, p)
+	default:
+		s.later(arrives, func() { s.deliver(origin, p) })
+	}
+}
+
+func (s *session) deliver(origin link.Origin, p piece) {
+	if len(s.peers) == 0 || !s.peers[0].hasRoom() {
 		s.record(link.ToSUT, link.Dropped, p)
 		return
 	}
-	s.down.carry(func() {
-		if len(s.peers) == 0 && !s.sut.hasRoom() {
-			s.record(link.ToSUT, link.Dropped, p)
-			return
-		}
-		// Recording comes first, so that the SUT's answer cannot be recorded before it.
-		s.record(link.ToSUT, origin, p)
-		s.sut.send(p.bytes)
-		for _, peer := range s.peers {
-			peer.send(p.bytes)
-		}
-	})
-}
-
-func (s *session) toObservers(p piece) {
-	for _, observer := range s.observers {
-		observer.send(p.bytes)
+	// Recording comes first, so that the SUT's answer cannot be recorded before it.
+	s.record(link.ToSUT, origin, p)
+	for _, peer := range s.peers {
+		peer.send(p.bytes)
+		s.next.Sent += int64(len(p.bytes))
 	}
 }
 
-func (s *session) serveSUT(conn net.Conn) {
-	s.serve(s.life, conn, s.sutTurn, s.fromSUT, func(c *client) { s.sut = c }, func(*client) { s.sut = nil })
+// later puts an event into the outbox.
+func (s *session) later(at time.Time, do func()) {
+	s.outbox.add(at, do)
+	s.setTimer()
 }
 
-// serveObserver hangs up when the firmware dies, so that an observer's
-// question fails at once. The SUT gets silence, as from a serial line.
-func (s *session) serveObserver(conn net.Conn) {
-	ctx, cancel := context.WithCancel(s.life)
-	defer cancel()
-	go func() {
-		select {
-		case <-s.firmware.Done():
-			cancel()
-		case <-ctx.Done():
+func (s *session) setTimer() {
+	switch {
+	case s.stepped || len(s.outbox) == 0:
+	case s.timer == nil:
+		s.timer = time.AfterFunc(time.Until(s.outbox[0].at), func() { s.locked(func() { s.moveTo(time.Now()) }) })
+	default:
+		s.timer.Reset(time.Until(s.outbox[0].at))
+	}
+}
+
+// moveTo sends the SUT what is due by a time. It takes the stepped clock along, and never back.
+func (s *session) moveTo(to time.Time) {
+	for {
+		e, due := s.outbox.takeDue(to)
+		if !due {
+			break
 		}
-	}()
-	turn := s.observerTurn
-	if s.protocol.shared() {
-		turn = make(chan struct{}, 1)
+		s.clock = latest(s.clock, e.at)
+		e.do()
 	}
-	s.serve(ctx, conn, turn,
-		func(p piece) { s.toFirmware(s.firmware.Observer, "an observer", p) },
-		func(c *client) { s.observers = append(s.observers, c) },
-		func(c *client) { s.observers = slices.DeleteFunc(s.observers, func(o *client) bool { return o == c }) })
+	s.clock = latest(s.clock, to)
+	s.setTimer()
 }
 
-// serve passes on what a TCP client sends while it has the turn. Only whole
-// frames pass, so one that leaves mid-frame costs the next one nothing.
-func (s *session) serve(ctx context.Context, conn net.Conn, turn chan struct{}, each func(piece), join, leave func(*client)) {
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
 	}
-	c := newClient(conn)
-	defer c.close()
-	s.locked(func() { join(c) })
-	defer s.locked(func() { leave(c) })
-	feed := s.reader(each)
-	for buffer := make([]byte, maxRead); ; {
-		n, err := conn.Read(buffer)
-		if err != nil {
-			return
-		}
-		feed(buffer[:n])
-	}
-}
-
-// datagram takes bytes from the SUT. Each of its sockets that has sent hears
-// the firmware; the longest silent one makes way for a new one.
-func (s *session) datagram(conn *net.UDPConn, from netip.AddrPort, b []byte) {
-	s.locked(func() {
-		var p *peer
-		if i := slices.IndexFunc(s.peers, func(p *peer) bool { return p.address == from }); i >= 0 {
-			p = s.peers[i]
-			s.peers = slices.Delete(s.peers, i, i+1)
-		} else {
-			p = &peer{conn, from, cutter{protocol: s.protocol}}
-		}
-		s.peers = append(s.peers[max(len(s.peers)-maxPeers+1, 0):], p)
-		p.feed(b, s.fromSUT)
-	})
-}
-
-func (s *session) impair(i link.Impairment) error {
-	if !(i.Loss >= 0 && i.Loss <= 1) || i.Delay < 0 {
-		return fmt.Errorf("impairment with loss %g and delay %s: want a loss from 0 to 1, and no negative delay", i.Loss, i.Delay)
-	}
-	s.locked(func() {
-		s.up.set(i)
-		s.down.set(i)
-	})
-	return nil
-}
-
-func (s *session) inject(frames [][]byte) error {
-	if err := s.status().Err(); err != nil {
-		return err
-	}
-	s.locked(func() {
-		for _, b := range frames {
-			n, whole := s.protocol.cut(b)
-			p := piece{bytes.Clone(b), !whole || n != len(b)}
-			s.record(link.FromSUT, link.Injected, p)
-			s.toFirmware(s.firmware.SUT, "the scenario", p)
-		}
-	})
-	return nil
-}
-
-func (s *session) substitute() error {
-	s.locked(func() { s.substituting = true })
-	return nil
-}
-
-func (s *session) play(ctx context.Context, items []link.Telemetry, released func(time.Time)) error {
-	for i, item := range items {
-		for _, frame := range item.Frames {
-			if err := s.protocol.checkTelemetry(frame); err != nil {
-				return fmt.Errorf("telemetry item %d: %w", i, err)
-			}
-		}
-	}
-	_ = s.substitute()
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for _, item := range items {
-		timer.Reset(time.Until(item.Due))
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-s.life.Done():
-			return errors.New("the firmware was stopped during the replay")
-		}
-		s.locked(func() {
-			released(time.Now())
-			for _, frame := range item.Frames {
-				if push := s.protocol.release(frame); push != nil {
-					s.toSUT(link.Substituted, piece{bytes: push})
-				}
-			}
-		})
-	}
-	return nil
+	return a
 }

@@ -1,6 +1,6 @@
 // Package tap stands between the SUT and a flight controller. It forwards bytes
 // untouched, records both directions, disturbs the link when a scenario asks,
-// and keeps a fresh firmware ready behind it. Package link is its client.
+// and keeps a fresh firmware ready behind it. Package control is its client.
 package tap
 
 import (
@@ -10,77 +10,81 @@ import (
 	"io"
 	"net"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"tierloop/e2e"
-	"tierloop/e2e/link"
+	"tierloop/e2e/mavlink"
+	"tierloop/internal/fc/control"
 	"tierloop/internal/fc/firmware"
 	"tierloop/internal/wire"
 	"tierloop/internal/wire/accept"
+	"tierloop/internal/wire/token"
 )
+
+// readBuffer is room for a stepped SUT's burst of datagrams, none of which may be lost.
+const readBuffer = 4 << 20
 
 // Ports are a tap's port numbers. Zero picks a free one.
 type Ports struct{ SUT, Observer, Control uint16 }
 
-// DefaultPorts are the ports of an adapter's service in the stack.
-func DefaultPorts(adapter e2e.Adapter) Ports {
-	if adapter == e2e.INav {
-		return Ports{5760, 5761, link.ControlPort}
-	}
-	return Ports{14550, 5760, link.ControlPort}
+// Config is what a tap is made from.
+type Config struct {
+	Source    firmware.Source
+	Key       *mavlink.Key // the firmware's signing key; nil leaves signing off
+	Host      string
+	Ports     Ports
+	TokenFile string // see token.Require
 }
 
 // Tap is one flight controller's service.
 type Tap struct {
+	Config
 	SUT, Observer, Control net.Addr
+	// SUTStream is SUT, or beside a UDP port the TCP port that the SUT may use instead.
+	SUTStream net.Addr
 
-	launcher          *firmware.Launcher
-	datagrams         *net.UDPConn // ArduPilot's SUT port
-	streams           net.Listener // iNav's
-	observer, control net.Listener
-	journal           link.Journal
+	datagrams                  *net.UDPConn // nil unless the SUT's port is UDP
+	streams, observer, control net.Listener
+	journal                    control.Journal
 
-	life       context.Context
+	ctx        context.Context
 	background sync.WaitGroup
 	changing   sync.Mutex // held while the session is replaced
 
 	mu         sync.Mutex
 	session    *session
-	next       *boot
+	prepared   []*boot
 	controlled bool // a client has called Fresh or Stop
 }
 
-// Listen opens the ports of a tap in front of launcher's firmware.
-func Listen(launcher *firmware.Launcher, host string, ports Ports) (_ *Tap, err error) {
-	t := &Tap{launcher: launcher}
+// Listen opens a tap's ports.
+func Listen(c Config) (_ *Tap, err error) {
+	t := &Tap{Config: c}
 	defer func() {
 		if err != nil {
 			t.closePorts()
 		}
 	}()
-	address := func(port uint16) string { return net.JoinHostPort(host, fmt.Sprint(port)) }
-	if t.observer, err = net.Listen("tcp", address(ports.Observer)); err != nil {
+	address := func(port uint16) string { return net.JoinHostPort(c.Host, fmt.Sprint(port)) }
+	if t.observer, err = net.Listen("tcp", address(c.Ports.Observer)); err != nil {
 		return nil, err
 	}
-	if t.control, err = net.Listen("tcp", address(ports.Control)); err != nil {
+	if t.control, err = net.Listen("tcp", address(c.Ports.Control)); err != nil {
 		return nil, err
 	}
-	t.Observer, t.Control = t.observer.Addr(), t.control.Addr()
-	if launcher.Adapter == e2e.INav {
-		if t.streams, err = net.Listen("tcp", address(ports.SUT)); err != nil {
-			return nil, err
-		}
-		t.SUT = t.streams.Addr()
+	if t.streams, err = net.Listen("tcp", address(c.Ports.SUT)); err != nil {
+		return nil, err
+	}
+	t.Observer, t.Control, t.SUTStream = t.observer.Addr(), t.control.Addr(), t.streams.Addr()
+	if t.SUT = t.SUTStream; c.Source.Controller.Network == "tcp" {
 		return t, nil
 	}
-	conn, err := net.ListenPacket("udp", address(ports.SUT))
+	conn, err := net.ListenPacket("udp", address(c.Ports.SUT))
 	if err != nil {
 		return nil, err
 	}
 	t.datagrams, t.SUT = conn.(*net.UDPConn), conn.LocalAddr()
-	return t, nil
+	return t, t.datagrams.SetReadBuffer(readBuffer)
 }
 
 func (t *Tap) closePorts() {
@@ -97,79 +101,66 @@ func (t *Tap) closePorts() {
 // Serve runs until ctx ends, or fails if the first firmware does not boot.
 // Without a client to call Fresh, the first SUT or observer starts the session.
 func (t *Tap) Serve(ctx context.Context) error {
-	group, life := errgroup.WithContext(ctx)
-	t.life = life
-	context.AfterFunc(life, t.closePorts)
+	var group *errgroup.Group
+	group, t.ctx = errgroup.WithContext(ctx)
+	context.AfterFunc(t.ctx, t.closePorts)
 
-	mux := new(wire.Mux)
-	t.journal.Handle(mux)
-	t.controls().Handle(mux)
-	first := t.prepare()
+	if first, err := t.prepare(control.Options{}, false); err == nil { // else ctx has ended
+		group.Go(func() error { return first.wait(t.ctx) })
+	}
 	group.Go(func() error {
-		_, err := first.wait(life)
-		return err
+		return wire.Serve(t.ctx, token.Require(t.control, t.TokenFile), control.TapMux(t, &t.journal))
 	})
-	group.Go(func() error { return wire.Serve(life, t.control, mux) })
 	group.Go(func() error { return t.accept(t.observer, (*session).serveObserver) })
-	if t.streams != nil {
-		group.Go(func() error { return t.accept(t.streams, (*session).serveSUT) })
-	} else {
+	group.Go(func() error { return t.accept(t.streams, (*session).serveSUT) })
+	if t.datagrams != nil {
 		group.Go(t.readDatagrams)
 	}
 	err := group.Wait()
 
-	t.stop()
-	if waiting := t.take(); waiting != nil {
-		if i, err := waiting.wait(context.Background()); err == nil {
-			i.Close()
-		}
+	t.Stop()
+	t.mu.Lock()
+	for _, b := range t.prepared {
+		t.discard(b)
 	}
+	t.prepared = nil
+	t.mu.Unlock()
 	t.background.Wait()
+	t.journal.Reset()
 	if ctx.Err() != nil {
 		return nil
 	}
 	return err
 }
 
-func (t *Tap) controls() link.Controls {
-	return link.Controls{
-		Prepare: func(ctx context.Context) (link.Firmware, error) {
-			i, err := t.prepare().wait(ctx)
-			if err != nil {
-				return link.Firmware{}, err
-			}
-			return i.Info, nil
-		},
-		Fresh:  t.fresh,
-		Stop:   t.stop,
-		Status: t.status,
-		Impair: func(i link.Impairment) error {
-			return t.in(func(s *session) error { return s.impair(i) })
-		},
-		Substitute: func() error { return t.in((*session).substitute) },
-		Inject: func(frames [][]byte) error {
-			return t.in(func(s *session) error { return s.inject(frames) })
-		},
-		Play: func(ctx context.Context, items []link.Telemetry, released func(time.Time)) error {
-			return t.in(func(s *session) error { return s.play(ctx, items, released) })
-		},
+// Step implements control.Tap.
+func (t *Tap) Step(ctx context.Context, step control.Step) (control.Stepped, error) {
+	s := t.use()
+	if s == nil {
+		return control.Stepped{}, errors.New("no firmware is running: the scenario must declare that it needs the flight controller")
 	}
+	return s.step(ctx, step)
 }
 
-// in runs f in the current session.
-func (t *Tap) in(f func(*session) error) error {
+// Status implements control.Tap.
+func (t *Tap) Status() control.Status {
+	if s, _ := t.current(); s != nil {
+		return s.status()
+	}
+	return control.Status{}
+}
+
+// use returns the current session, or nil. A tap that nobody controls starts one.
+func (t *Tap) use() *session {
 	s, controlled := t.current()
 	if s == nil && !controlled {
 		t.changing.Lock()
+		defer t.changing.Unlock()
 		if s, controlled = t.current(); s == nil && !controlled {
-			s, _ = t.begin(t.life, link.FreshOptions{}) // Serve reports a failed boot
+			s, _ = t.begin(t.ctx, control.Options{}) // Serve reports a failed boot
 		}
-		t.changing.Unlock()
 	}
-	if s == nil {
-		return errors.New("no firmware is running: the scenario must declare that it needs the flight controller")
-	}
-	return f(s)
+	return s
 }
 
 func (t *Tap) current() (s *session, controlled bool) {
@@ -178,18 +169,13 @@ func (t *Tap) current() (s *session, controlled bool) {
 	return t.session, t.controlled
 }
 
-func (t *Tap) status() link.Status {
-	if s, _ := t.current(); s != nil {
-		return s.status()
-	}
-	return link.Status{}
-}
-
 // accept takes connections at once, even those that must wait their turn, so
 // that none is left in the backlog for the next scenario.
 func (t *Tap) accept(l net.Listener, serve func(*session, net.Conn)) error {
 	return accept.Each(l, func(conn net.Conn) {
-		_ = t.in(func(s *session) error { serve(s, conn); return nil }) // closing says that there is none
+		if s := t.use(); s != nil {
+			serve(s, conn)
+		}
 	})
 }
 
@@ -199,8 +185,10 @@ func (t *Tap) readDatagrams() error {
 		if err != nil {
 			return err
 		}
-		_ = t.in(func(s *session) error { s.datagram(t.datagrams, from, buffer[:n]); return nil }) // lost when there is none
+		if s := t.use(); s != nil {
+			s.datagram(t.datagrams, from, buffer[:n])
+		}
 	}
 }
 
-func (t *Tap) logf(format string, args ...any) { fmt.Fprintf(t.launcher.Log, format+"\n", args...) }
+func (t *Tap) logf(format string, args ...any) { fmt.Fprintf(t.Source.Log, format+"\n", args...) }

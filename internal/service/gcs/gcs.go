@@ -1,10 +1,11 @@
-// Package gcs is the ground station: it logs every MAVLink frame that reaches
-// it, and lets scenarios subscribe to them. It sends heartbeats, because
-// ArduPilot forwards nothing to a link that has never transmitted.
+// Package gcs is the ground station: it records every MAVLink frame that reaches
+// it, and sends what a scenario asks. It sends heartbeats, because ArduPilot
+// forwards nothing to a link that has never transmitted. Package control is its client.
 package gcs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,12 +14,13 @@ import (
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
-	"golang.org/x/sync/errgroup"
 
 	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/tlog"
+	"tierloop/internal/fc/control"
 	"tierloop/internal/wire"
+	"tierloop/internal/wire/token"
 )
 
 // Port is where the SUT and ArduPilot find the ground station.
@@ -27,25 +29,39 @@ const Port = 14551
 const (
 	peerTimeout = 30 * time.Second
 	maxPeers    = 256
-	sentLink    = 3 // how MAVProxy marks, in a tlog, what it sent itself
+	sentLink    = 3       // how MAVProxy marks, in a tlog, what it sent itself
+	readBuffer  = 4 << 20 // room for a stepped SUT's burst of datagrams, none of which may be lost
 )
 
 // Options say where the ground station listens and logs.
 type Options struct {
-	MAVLink net.PacketConn
-	Control net.Listener // for link.Client
-	Log     io.Writer    // gets a tlog, a whole record in each write
-	Key     *mavlink.Key // signs the heartbeats; the default is unsigned
+	MAVLink   net.PacketConn
+	Control   net.Listener
+	TokenFile string       // see token.Require
+	Log       io.Writer    // gets a tlog, a whole record in each write
+	Key       *mavlink.Key // signs what it sends; the default is unsigned
 }
 
+// station implements control.Link.
 type station struct {
-	conn    net.PacketConn
-	journal link.Journal
+	Options
+	fail    context.CancelCauseFunc
+	journal control.Journal
+	held    control.Held
 
-	mu      sync.Mutex
-	log     *tlog.Writer
-	encoder mavlink.Encoder
-	peers   map[string]peer
+	mu  sync.Mutex
+	log *tlog.Writer
+	scenario
+}
+
+// scenario is what Fresh replaces.
+type scenario struct {
+	clock    time.Time // the stepped one; zero on the wall clock
+	nextBeat time.Time // on the stepped clock
+	encoder  mavlink.Encoder
+	peers    map[string]peer
+	relaying bool // the firmware's frames have come through Step.Relayed
+	next     control.Stepped
 }
 
 type peer struct {
@@ -54,112 +70,183 @@ type peer struct {
 }
 
 // Run serves until ctx ends or the log cannot be written. It closes the sockets.
-func Run(ctx context.Context, options Options) error {
-	s := &station{
-		conn:    options.MAVLink,
-		log:     tlog.NewWriter(options.Log),
-		encoder: mavlink.Encoder{Source: mavlink.GroundStation, Key: options.Key},
-		peers:   map[string]peer{},
+func Run(parent context.Context, options Options) error {
+	ctx, fail := context.WithCancelCause(parent)
+	defer fail(nil)
+	s := &station{Options: options, fail: fail, log: tlog.NewWriter(options.Log)}
+	s.begin(control.Options{})
+	defer s.journal.Reset()
+	if conn, ok := s.MAVLink.(*net.UDPConn); ok {
+		_ = conn.SetReadBuffer(readBuffer) // the system's limit applies
 	}
-	s.journal.BeforeReset = s.forgetPeers
-	var mux wire.Mux
-	s.journal.Handle(&mux)
-	group, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, func() { _ = s.conn.Close() })
-	group.Go(func() error { return wire.Serve(ctx, options.Control, &mux) })
-	group.Go(func() error { return s.listen(ctx) })
-	group.Go(func() error { return s.beat(ctx) })
-	return group.Wait()
+	context.AfterFunc(ctx, func() { _ = s.MAVLink.Close() })
+	var parts sync.WaitGroup
+	parts.Go(func() { fail(wire.Serve(ctx, token.Require(s.Control, s.TokenFile), control.LinkMux(s, &s.journal))) })
+	parts.Go(func() { fail(s.listen()) })
+	s.beat(ctx)
+	if parts.Wait(); parent.Err() != nil {
+		return nil
+	}
+	return context.Cause(ctx)
 }
 
-// forgetPeers keeps one scenario's heartbeats from a later SUT that gets the same address.
-func (s *station) forgetPeers() {
+func (s *station) Fresh(_ context.Context, options control.Options) (control.Firmware, error) {
+	s.begin(options)
+	return control.Firmware{}, nil
+}
+
+// begin forgets the peers, since a later SUT may get the address of an earlier one.
+func (s *station) begin(options control.Options) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.peers)
+	s.journal.Reset()
+	s.held.Restart()
+	s.scenario = scenario{
+		clock: options.Epoch, nextBeat: options.Epoch.Add(time.Second), peers: map[string]peer{},
+		encoder: mavlink.Encoder{Source: mavlink.GroundStation, Clock: s.now},
+	}
+	if !options.Unsigned {
+		s.encoder.Key = s.Key
+	}
 }
 
-func (s *station) listen(ctx context.Context) error {
+func (s *station) Step(ctx context.Context, step control.Step) (answer control.Stepped, err error) {
+	for _, i := range step.Impair {
+		if i.Cut || i.Delay != 0 || i.Loss != 0 {
+			return answer, errors.New("the ground station's link cannot be impaired")
+		}
+	}
+	s.mu.Lock()
+	stepped := s.stepped()
+	if step.Restarted {
+		s.held.Restart()
+		s.next.Sent = 0
+		clear(s.peers)
+	}
+	s.mu.Unlock()
+	if stepped {
+		if err := s.held.Release(ctx, step.Await); err != nil {
+			return answer, err
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, b := range step.Relayed {
+		if s.recordAll(b); !s.relaying {
+			s.relaying = true
+			s.greet()
+		}
+	}
+	for _, b := range step.ToSUT {
+		f, err := mavlink.Parse(b)
+		if err != nil || !f.Known() {
+			return answer, fmt.Errorf("cannot send %x: want a MAVLink frame of the ardupilotmega dialect", b)
+		}
+		s.send(f.Message())
+	}
+	for ; stepped && !s.nextBeat.After(step.To); s.nextBeat = s.nextBeat.Add(time.Second) {
+		s.clock = s.nextBeat
+		s.greet()
+	}
+	if stepped && step.To.After(s.clock) {
+		s.clock = step.To
+	}
+	answer, s.next.Relayed = s.next, nil
+	answer.FromSUT, err = s.journal.TakeFromSUT()
+	return answer, err
+}
+
+func (s *station) listen() error {
 	for datagram := make([]byte, 64<<10); ; {
-		n, from, err := s.conn.ReadFrom(datagram)
-		if ctx.Err() != nil {
-			return nil
-		}
-		if err == nil {
-			err = s.receive(datagram[:n], from)
-		}
+		n, from, err := s.MAVLink.ReadFrom(datagram)
 		if err != nil {
 			return err
 		}
-	}
-}
-
-func (s *station) receive(datagram []byte, from net.Addr) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := time.Now()
-	for f := range mavlink.Split(datagram) {
-		if err := s.record(now, link.FromSUT, f); err != nil {
-			return err
+		s.mu.Lock()
+		if s.stepped() {
+			s.held.Add(datagram[:n], func(b []byte) {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				s.receive(b, from)
+			})
+		} else {
+			s.receive(datagram[:n], from)
 		}
+		s.mu.Unlock()
 	}
-	_, known := s.peers[from.String()]
-	if known || len(s.peers) < maxPeers {
-		s.peers[from.String()] = peer{from, now}
-	}
-	if known {
-		return nil
-	}
-	return s.heartbeat(now, from) // at once, or the first second of forwarding is lost
 }
 
-func (s *station) beat(ctx context.Context) error {
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	for {
+// beat is for the wall clock.
+func (s *station) beat(ctx context.Context) {
+	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-tick.C:
-			if err := s.greetPeers(); err != nil {
-				return err
-			}
+			return
+		case <-tick:
 		}
+		s.mu.Lock()
+		if !s.stepped() {
+			s.greet()
+		}
+		s.mu.Unlock()
 	}
 }
 
-func (s *station) greetPeers() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := time.Now()
+// stepped and the methods below it need the lock.
+func (s *station) stepped() bool { return !s.clock.IsZero() }
+
+func (s *station) now() time.Time {
+	if s.stepped() {
+		return s.clock
+	}
+	return time.Now()
+}
+
+func (s *station) receive(datagram []byte, from net.Addr) {
+	s.recordAll(datagram)
+	_, known := s.peers[from.String()]
+	if !known && len(s.peers) >= maxPeers {
+		return
+	}
+	if s.peers[from.String()] = (peer{from, s.now()}); !known {
+		s.greet() // at once, or the first second of forwarding is lost
+	}
+}
+
+func (s *station) greet() { s.send(mavlink.Heartbeat(ardupilotmega.MAV_TYPE_GCS)) }
+
+// send gives one frame to all, so that each sees an unbroken sequence.
+func (s *station) send(m mavlink.Message) {
+	now := s.now()
 	maps.DeleteFunc(s.peers, func(_ string, p peer) bool { return now.Sub(p.heard) > peerTimeout })
-	var addresses []net.Addr
+	if len(s.peers) == 0 && !s.relaying {
+		return
+	}
+	f := s.encoder.Encode(m)
+	s.record(link.ToSUT, f)
 	for _, p := range s.peers {
-		addresses = append(addresses, p.address)
+		_, _ = s.MAVLink.WriteTo(f, p.address) // a peer may have gone
+		s.next.Sent += int64(len(f))
 	}
-	return s.heartbeat(now, addresses...)
+	if s.relaying {
+		s.next.Relayed = append(s.next.Relayed, f)
+	}
 }
 
-// heartbeat sends one frame to all, so that each sees an unbroken sequence.
-func (s *station) heartbeat(now time.Time, to ...net.Addr) error {
-	if len(to) == 0 {
-		return nil
+func (s *station) recordAll(b []byte) {
+	for f := range mavlink.Split(b) {
+		s.record(link.FromSUT, f)
 	}
-	f := s.encoder.Encode(mavlink.Heartbeat(ardupilotmega.MAV_TYPE_GCS))
-	for _, address := range to {
-		_, _ = s.conn.WriteTo(f, address) // a peer may have gone
-	}
-	return s.record(now, link.ToSUT, f)
 }
 
-func (s *station) record(at time.Time, direction link.Direction, f mavlink.Frame) error {
-	record := tlog.Record{Time: at, Frame: f}
+func (s *station) record(direction link.Direction, f mavlink.Frame) {
+	record := tlog.Record{Time: s.now(), Frame: f}
 	if direction == link.ToSUT {
 		record.Link = sentLink
 	}
 	if err := s.log.Write(record); err != nil {
-		return fmt.Errorf("writing the tlog: %w", err)
+		s.fail(fmt.Errorf("writing the tlog: %w", err))
 	}
-	s.journal.Add(link.Record{Time: at, Direction: direction, Bytes: f.Redacted()})
-	return nil
+	s.journal.Add(link.Record{Time: record.Time, Direction: direction, Bytes: f.Redacted()})
 }

@@ -16,6 +16,7 @@ import (
 	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/tlog"
+	"tierloop/internal/fc/control"
 	"tierloop/internal/service/gcs"
 	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
@@ -66,7 +67,7 @@ func TestEveryPeerIsLoggedAndGreeted(t *testing.T) {
 	}
 	want[1] = want[1].Redacted()
 
-	client := testenv.Must(link.Dial(ctx, wire.Direct, o.Control.Addr().String()))
+	client := testenv.Must(control.Dial(ctx, wire.Direct, o.Control.Addr().String(), ""))
 	defer client.Close()
 	var served, logged []mavlink.Frame
 	for _, r := range testenv.Must(client.Window(ctx)) {
@@ -103,7 +104,7 @@ func TestThePeersOfAnEarlierScenarioHearNothingMore(t *testing.T) {
 	t.Parallel()
 	ctx, o := t.Context(), options(io.Discard)
 	go func() { _ = gcs.Run(ctx, o) }()
-	client := testenv.Must(link.Dial(ctx, wire.Direct, o.Control.Addr().String()))
+	client := testenv.Must(control.Dial(ctx, wire.Direct, o.Control.Addr().String(), ""))
 	defer client.Close()
 	greeted := func(times int) net.Conn {
 		conn := dial(t, o)
@@ -121,7 +122,7 @@ func TestThePeersOfAnEarlierScenarioHearNothingMore(t *testing.T) {
 		}
 	}
 	earlier := greeted(1)
-	testenv.Check(t, client.Reset(ctx))
+	testenv.Must(client.Fresh(ctx, control.Options{}))
 	heard(earlier) // in its own time
 	greeted(2)
 	if n := heard(earlier); n > 0 {

@@ -1,6 +1,10 @@
 package airframe
 
-import "math"
+import (
+	"math"
+
+	"tierloop/e2e/flight"
+)
 
 // A fixed-wing aircraft of 3 kg. ArduPlane and iNav both fly it.
 const (
@@ -84,4 +88,10 @@ func (d design) trim() (alpha float64, c Controls) {
 		alpha = (mass*gravity/pressure - drag*math.Tan(alpha) - 0.15) / 5
 	}
 	return alpha, Controls{Elevator: (0.6*alpha - 0.012) / 0.25, Throttle: pressure * drag / math.Cos(alpha) / d.fullThrust(d.cruise)}
+}
+
+// CruiseThrottle is the throttle, from 0 to 1, of level flight at a route's airspeed.
+func CruiseThrottle(r flight.Route) float64 {
+	_, c := designFor(r.Airspeed).trim()
+	return c.Throttle
 }

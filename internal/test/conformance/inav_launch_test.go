@@ -14,7 +14,7 @@ import (
 	"tierloop/e2e/geo"
 	"tierloop/e2e/msp"
 	"tierloop/internal/base/poll"
-	"tierloop/internal/fc/firmware"
+	driver "tierloop/internal/fc/inav"
 	standin "tierloop/internal/fc/standin/inav"
 	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
@@ -56,7 +56,7 @@ func onINav(t *testing.T, test func(*bareINav)) {
 }
 
 func startINav(t *testing.T, run func(context.Context, []net.Listener) error) *bareINav {
-	ports, err := firmware.AdjacentPorts()
+	ports, err := driver.AdjacentPorts(2)
 	if err != nil {
 		t.Fatal(err)
 	}

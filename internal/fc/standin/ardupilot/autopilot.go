@@ -6,6 +6,7 @@ import (
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
+	"tierloop/e2e/geo"
 	"tierloop/e2e/mavlink"
 )
 
@@ -17,62 +18,97 @@ const (
 	firstStreams   = 2040 * time.Millisecond
 )
 
-// autopilot is the model. It has no goroutine and no clock of its own, so a
-// recording can drive it.
-type autopilot struct {
-	now      time.Duration // simulated, since power-on
+// Autopilot is the model. It has no goroutine and no clock of its own.
+type Autopilot struct {
+	now      time.Duration // since power-on
+	loop     time.Duration // when the main loop last ran
 	wall     func() time.Time
 	ports    []*port
 	routes   map[mavlink.Address]*port
 	verifier *mavlink.Verifier // nil until it has a key
 	params   params
 	misroute int // the port that gets the next PARAM_ERROR of a read
-	gps      receiver
+	gps      [2]receiver
 	ekf      estimator
+	flight   *navigator // nil while it stands still
 }
 
-func newAutopilot(options Options, wall func() time.Time) *autopilot {
-	a := &autopilot{wall: wall, routes: map[mavlink.Address]*port{}, params: newParams(options.Params)}
-	a.gps = newReceiver(a.params.get("GPS1_TYPE"), options.Home, a.say)
+// New powers one on. Params override the factory settings, in which GPS1_TYPE
+// is 1; unknown names are ignored, as in a defaults file. Home is where the
+// simulated receiver reports, and wall gives the date.
+func New(params map[string]float32, home geo.Point, wall func() time.Time) *Autopilot {
+	a := &Autopilot{wall: wall, routes: map[mavlink.Address]*port{}, params: newParams(params)}
+	for i, name := range []string{"GPS1_TYPE", "GPS2_TYPE"} {
+		a.gps[i] = newReceiver(i+1, a.params.get(name), home, a.say)
+	}
 	a.ekf = estimator{say: a.say, sourceSet: 1}
 	return a
 }
 
-func (a *autopilot) booted() bool { return a.now >= bootTime }
+// Now is the time since power-on.
+func (a *Autopilot) Now() time.Duration { return a.now }
 
-func (a *autopilot) skipBoot() {
-	a.now = bootTime - loopPeriod
-	a.advance(firstStreams)
-}
+func (a *Autopilot) booted() bool { return a.now >= bootTime }
 
-// advance runs the main loop up to a time.
-func (a *autopilot) advance(to time.Duration) {
-	for a.now+loopPeriod <= to {
-		a.now += loopPeriod
-		if a.now == bootTime {
+// Advance runs the main loop up to a time. It returns an error where the firmware would crash.
+func (a *Autopilot) Advance(to time.Duration) error {
+	for a.loop+loopPeriod <= to {
+		a.loop += loopPeriod
+		if a.now = a.loop; a.now == bootTime {
 			a.broadcast(a.heartbeat())
 			a.say("ArduPilot Ready")
 			a.say("AHRS: DCM active")
-			a.gps.start(a.now)
+			a.gps[0].start(a.now)
+			a.gps[1].start(a.now)
 		}
 		if a.booted() {
-			a.gps.step(a.now)
-			a.ekf.step(a.now, &a.gps, a.params.positionSource(a.ekf.sourceSet) == sourceGPS)
+			a.navigate()
 		}
 		for _, p := range a.ports {
 			a.stream(p)
 		}
 	}
+	a.now = max(a.now, to)
+	return nil
 }
 
-func (a *autopilot) say(text string) {
+func (a *Autopilot) navigate() {
+	a.gps[0].step(a.now)
+	a.gps[1].step(a.now)
+	sourceIsGPS := a.params.source(a.ekf.sourceSet, "POSXY") == sourceGPS
+	if gps := a.receiverInUse(); a.flight != nil {
+		a.flight.step(a, gps, sourceIsGPS)
+	} else {
+		a.ekf.step(a.now, gps, sourceIsGPS)
+	}
+}
+
+// receiverInUse is the primary one, unless only the other has a fix and it may switch.
+func (a *Autopilot) receiverInUse() *receiver {
+	primary, other := &a.gps[0], &a.gps[1]
+	if a.params.get("GPS_PRIMARY") == 1 {
+		primary, other = other, primary
+	}
+	if !primary.hasFix() && other.hasFix() && a.params.get("GPS_AUTO_SWITCH") != 0 {
+		return other
+	}
+	return primary
+}
+
+func (a *Autopilot) say(text string) {
 	a.broadcast(&apm.MessageStatustext{Severity: apm.MAV_SEVERITY_INFO, Text: text})
 }
 
-func (a *autopilot) handle(from *port, f mavlink.Frame) error {
+func (a *Autopilot) handle(from *port, f mavlink.Frame) error {
 	switch m := f.Message().(type) {
 	case *apm.MessageGpsInput:
-		return a.gps.input(a.now, m)
+		if int(m.GpsId) < len(a.gps) {
+			return a.gps[m.GpsId].input(a.now, m)
+		}
+	case *apm.MessageTimesync:
+		if m.Tc1 == 0 {
+			from.send(&apm.MessageTimesync{Tc1: a.now.Nanoseconds(), Ts1: m.Ts1})
+		}
 	case *apm.MessageParamRequestRead:
 		a.readParam(from, f.Source(), m)
 	case *apm.MessageParamRequestList:
@@ -95,7 +131,7 @@ func (a *autopilot) handle(from *port, f mavlink.Frame) error {
 	return nil
 }
 
-func (a *autopilot) command(from *port, source mavlink.Address, id apm.MAV_CMD, param1, param2 float32) {
+func (a *Autopilot) command(from *port, source mavlink.Address, id apm.MAV_CMD, param1, param2 float32) {
 	result := apm.MAV_RESULT_ACCEPTED
 	var answer mavlink.Message
 	switch id {

@@ -96,11 +96,11 @@ func (e *estimator) take(now time.Duration, raw *apm.MessageGpsRawInt) {
 		e.poorUntil = now + probation
 	}
 	fix := geo.FromE7(raw.Lat, raw.Lon)
-	gate := 5 * max(float64(raw.HAcc)/1000, 1.5)
+	limit := gate * max(float64(raw.HAcc)/1000, 1.5)
 	switch {
 	case !e.inCommand:
 		e.position = fix // the fallback estimator believes any fix at once
-	case !moving && geo.Distance(e.position, fix) <= gate:
+	case !moving && geo.Distance(e.position, fix) <= limit:
 		e.position = geo.Between(e.position, fix, 1-math.Exp(-gap.Seconds()/followTime.Seconds()))
 		e.rejectedSince = 0
 	case e.rejectedSince == 0:

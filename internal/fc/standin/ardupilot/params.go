@@ -30,7 +30,7 @@ func newParams(overrides map[string]float32) params {
 		{"FORMAT_VERSION", 13, i16}, {"MAV_SYSID", 1, i16}, {"MAV_GCS_SYSID", 255, i16},
 		{"GPS1_TYPE", 1, i8}, {"GPS2_TYPE", 0, i8}, {"GPS_PRIMARY", 0, i8}, {"GPS_AUTO_SWITCH", 1, i8},
 		{"AHRS_EKF_TYPE", 3, i8}, {"EK3_ENABLE", 1, i8}, {"EK3_GPS_CHECK", 31, i8}, {"EK3_SRC_OPTIONS", 0, i16},
-		{"SIM_SPEEDUP", 1, f32},
+		{"GPS1_DELAY_MS", 0, i16}, {"GPS2_DELAY_MS", 0, i16}, {"EK3_CHECK_SCALE", 100, i16}, {"SIM_SPEEDUP", 1, f32},
 	}
 	for set, values := range [][]float32{{3, 3, 1, 3, 1}, {0, 0, 1, 0, 0}, {0, 0, 1, 0, 0}} {
 		for i, axis := range []string{"POSXY", "VELXY", "POSZ", "VELZ", "YAW"} {
@@ -51,8 +51,8 @@ func (ps params) index(name string) int {
 
 func (ps params) get(name string) float32 { return ps[ps.index(name)].value }
 
-func (ps params) positionSource(set int) float32 {
-	return ps.get([]string{"EK3_SRC1_POSXY", "EK3_SRC2_POSXY", "EK3_SRC3_POSXY"}[set-1])
+func (ps params) source(set int, axis string) float32 {
+	return ps.get("EK3_SRC" + "123"[set-1:set] + "_" + axis)
 }
 
 func (ps params) value(i int, index uint16) mavlink.Message {
@@ -60,7 +60,7 @@ func (ps params) value(i int, index uint16) mavlink.Message {
 	return &apm.MessageParamValue{ParamId: p.name, ParamValue: p.value, ParamType: p.kind, ParamCount: uint16(len(ps)), ParamIndex: index}
 }
 
-func (a *autopilot) readParam(from *port, source mavlink.Address, m *apm.MessageParamRequestRead) {
+func (a *Autopilot) readParam(from *port, source mavlink.Address, m *apm.MessageParamRequestRead) {
 	i := int(m.ParamIndex)
 	if i == -1 {
 		i = a.params.index(m.ParamId)
@@ -74,7 +74,7 @@ func (a *autopilot) readParam(from *port, source mavlink.Address, m *apm.Message
 	a.ports[a.misroute].send(noSuchParam(source, m.ParamId, m.ParamIndex))
 }
 
-func (a *autopilot) setParam(from *port, source mavlink.Address, m *apm.MessageParamSet) {
+func (a *Autopilot) setParam(from *port, source mavlink.Address, m *apm.MessageParamSet) {
 	i := a.params.index(m.ParamId)
 	if i < 0 {
 		from.send(noSuchParam(source, m.ParamId, -1))

@@ -17,16 +17,26 @@ type port struct {
 	schedules []schedule // one for each of reports
 }
 
-func (a *autopilot) addPort(write func([]byte)) *port {
-	p := &port{write: write, encoder: mavlink.Encoder{Source: mavlink.Autopilot, LinkID: uint8(len(a.ports))}, schedules: defaultSchedules()}
+// AddPort opens the next serial port. SERIAL0, the first, never needs signatures.
+func (a *Autopilot) AddPort(write func([]byte)) {
+	p := &port{write: write, encoder: mavlink.Encoder{Source: mavlink.Autopilot, LinkID: uint8(len(a.ports)), Clock: a.wall}, schedules: defaultSchedules()}
 	a.ports = append(a.ports, p)
 	write([]byte("0 0 0 ")) // the firmware's greeting to a radio's bootloader
-	return p
+}
+
+// Receive takes whole frames on a port. It returns an error where the firmware would crash.
+func (a *Autopilot) Receive(port int, b []byte) error {
+	for f := range mavlink.Split(b) {
+		if err := a.receive(a.ports[port], f); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *port) send(m mavlink.Message) { p.write(p.encoder.Encode(m)) }
 
-func (a *autopilot) broadcast(m mavlink.Message) {
+func (a *Autopilot) broadcast(m mavlink.Message) {
 	for _, p := range a.ports {
 		if p.active {
 			p.send(m)
@@ -35,7 +45,7 @@ func (a *autopilot) broadcast(m mavlink.Message) {
 }
 
 // receive drops, forwards or handles a frame. Every drop is silent.
-func (a *autopilot) receive(from *port, f mavlink.Frame) error {
+func (a *Autopilot) receive(from *port, f mavlink.Frame) error {
 	if !f.Known() || !a.trusts(from, f) || f.Source() == mavlink.Autopilot {
 		return nil
 	}
@@ -57,7 +67,7 @@ func (a *autopilot) receive(from *port, f mavlink.Frame) error {
 	return nil
 }
 
-func (a *autopilot) leadsTo(p *port, target mavlink.Address) bool {
+func (a *Autopilot) leadsTo(p *port, target mavlink.Address) bool {
 	for party, via := range a.routes {
 		if via == p && reaches(target, party) {
 			return true
@@ -80,7 +90,7 @@ func targetOf(m mavlink.Message) mavlink.Address {
 	return mavlink.Address{System: id("TargetSystem"), Component: id("TargetComponent")}
 }
 
-func (a *autopilot) trusts(from *port, f mavlink.Frame) bool {
+func (a *Autopilot) trusts(from *port, f mavlink.Frame) bool {
 	if a.verifier == nil {
 		return true
 	}
@@ -88,7 +98,7 @@ func (a *autopilot) trusts(from *port, f mavlink.Frame) bool {
 	return a.verifier.Accept(f) == nil || from == a.ports[0]
 }
 
-func (a *autopilot) setupSigning(m *apm.MessageSetupSigning) {
+func (a *Autopilot) setupSigning(m *apm.MessageSetupSigning) {
 	key, clock := (*mavlink.Key)(&m.SecretKey), m.InitialTimestamp+uint64(time.Minute/(10*time.Microsecond))
 	a.verifier = &mavlink.Verifier{Key: *key, Clock: clock}
 	if *key == (mavlink.Key{}) && m.InitialTimestamp == 0 {

@@ -20,8 +20,9 @@ const (
 	simulatedPeriod = 200 * time.Millisecond
 )
 
-// receiver is the first GPS driver. Its type is read once, at power-on.
+// receiver is a GPS driver. Its type is read once, at power-on.
 type receiver struct {
+	number   int // 1 or 2
 	kind     float32
 	home     geo.Point
 	say      func(string)
@@ -29,20 +30,22 @@ type receiver struct {
 	detected bool
 	unread   bool // raw holds a message that the estimator has not seen
 	raw      apm.MessageGpsRawInt
+	velocity [2]float64 // north and east
+	delay    jitter
 
 	lastMessage time.Duration // or the last timeout
 	averageGap  float64       // ms
 	lateInARow  int
 }
 
-func newReceiver(kind float32, home geo.Point, say func(string)) receiver {
-	return receiver{kind: kind, home: home, say: say, raw: apm.MessageGpsRawInt{Eph: math.MaxUint16, Epv: math.MaxUint16}}
+func newReceiver(number int, kind float32, home geo.Point, say func(string)) receiver {
+	return receiver{number: number, kind: kind, home: home, say: say, raw: apm.MessageGpsRawInt{Eph: math.MaxUint16, Epv: math.MaxUint16}}
 }
 
 func (r *receiver) start(now time.Duration) {
 	if r.kind == gpsTypeMAV {
 		r.started, r.lastMessage, r.raw.FixType = true, now, apm.GPS_FIX_TYPE_NO_FIX
-		r.say("GPS 1: specified as MAV")
+		r.say(fmt.Sprintf("GPS %d: specified as MAV", r.number))
 	}
 }
 
@@ -64,7 +67,7 @@ func (r *receiver) step(now time.Duration) {
 // input takes a GPS_INPUT. A field that is marked ignored keeps its last value,
 // except for the altitude.
 func (r *receiver) input(now time.Duration, m *apm.MessageGpsInput) error {
-	if !r.started || m.GpsId != 0 {
+	if !r.started {
 		return nil
 	}
 	var crash error
@@ -87,6 +90,7 @@ func (r *receiver) input(now time.Duration, m *apm.MessageGpsInput) error {
 	}
 	if has(apm.GPS_INPUT_IGNORE_FLAG_VEL_HORIZ, "vn or ve", m.Vn+m.Ve) {
 		north, east := float64(m.Vn), float64(m.Ve)
+		r.velocity = [2]float64{north, east}
 		raw.Vel = uint16(math.Hypot(north, east) * 100)
 		raw.Cog = uint16(math.Mod(math.Atan2(east, north)*180/math.Pi+360, 360) * 100)
 	}
@@ -104,9 +108,12 @@ func (r *receiver) input(now time.Duration, m *apm.MessageGpsInput) error {
 	}
 	if !r.detected {
 		r.detected = true
-		r.say("GPS 1: detected MAV")
+		r.say(fmt.Sprintf("GPS %d: detected MAV", r.number))
 	}
-	r.arrived(now)
+	if r.arrived(now); r.hasFix() && m.TimeWeek > 0 {
+		const week = 7 * 24 * time.Hour
+		raw.TimeUsec = uint64(r.delay.correct(time.Duration(m.TimeWeek)*week+time.Duration(m.TimeWeekMs)*time.Millisecond, now).Microseconds())
+	}
 	return crash
 }
 
@@ -132,3 +139,28 @@ func (r *receiver) hasFix() bool { return r.raw.FixType >= apm.GPS_FIX_TYPE_3D_F
 
 // healthy follows the rate of messages, and says nothing about their use.
 func (r *receiver) healthy() bool { return r.hasFix() && r.lateInARow < 2 && r.averageGap < 215 }
+
+// jitter dates a fix by its GPS time, taking the quickest of the last hundred
+// to have had no delay. A frozen GPS time so makes every fix 2 s old.
+type jitter struct {
+	known           bool
+	offset, nearest time.Duration
+	samples         int
+}
+
+func (j *jitter) correct(gpsTime, now time.Duration) time.Duration {
+	const maxLag, window = 2 * time.Second, 100
+	offset := now - gpsTime
+	if !j.known || offset < j.offset {
+		j.known, j.offset = true, offset
+	}
+	j.offset = max(j.offset, offset-maxLag)
+	corrected := gpsTime + j.offset
+	if j.samples == 0 || offset < j.nearest {
+		j.nearest = offset
+	}
+	if j.samples++; j.samples == window {
+		j.offset, j.samples = j.nearest, 0
+	}
+	return corrected
+}

@@ -19,21 +19,24 @@ import (
 func replay(t *testing.T, r recording.Recording) []recording.Event {
 	var said []recording.Event
 	var wall time.Time
-	a := newAutopilot(Options{Params: r.SITL.Params, Home: geo.FromE7(500800000, 361099996)}, func() time.Time { return wall })
-	observer := a.addPort(func(b []byte) {
+	a := New(r.SITL.Params, geo.FromE7(500800000, 361099996), func() time.Time { return wall })
+	const observer, sut = 0, 1
+	a.AddPort(func(b []byte) {
 		for f := range mavlink.Split(b) {
 			said = append(said, recording.Event{At: a.now, Frame: f})
 		}
 	})
-	sut := a.addPort(func([]byte) {})
+	a.AddPort(func([]byte) {})
 	for _, e := range r.Events {
-		a.advance(e.At)
+		if err := a.Advance(e.At); err != nil {
+			t.Fatal(err)
+		}
 		wall = e.Time
 		from := sut
 		if e.Frame.Source().System == 250 {
 			from = observer
 		}
-		if err := a.receive(from, e.Frame); err != nil {
+		if err := a.Receive(from, e.Frame); err != nil {
 			t.Fatal(err)
 		}
 	}

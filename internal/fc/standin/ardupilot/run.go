@@ -1,6 +1,6 @@
-// Package ardupilot is a stand-in for ArduPlane 4.7 SITL, disarmed and standing
-// still. It models the protocol as measured on that firmware, with its timeouts
-// and its misleading states. It does not model flight.
+// Package ardupilot is a stand-in for ArduPlane 4.7 SITL. It models the protocol
+// as measured on that firmware, with its timeouts and its misleading states. It
+// stands still, disarmed, or flies a route on a far simpler estimator.
 package ardupilot
 
 import (
@@ -38,7 +38,7 @@ type Options struct {
 const maxStall = 100 * time.Millisecond
 
 type arrival struct {
-	port  *port
+	port  int
 	frame mavlink.Frame
 }
 
@@ -49,7 +49,7 @@ func Run(ctx context.Context, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	a := newAutopilot(options, time.Now)
+	a := New(options.Params, options.Home, time.Now)
 	arrivals := make(chan arrival, 64)
 	for i, address := range options.Serial {
 		conn, err := net.Dial("udp", address)
@@ -57,11 +57,12 @@ func Run(ctx context.Context, options Options) error {
 			return fmt.Errorf("SERIAL%d: %w", i, err)
 		}
 		defer conn.Close()
-		p := a.addPort(func(b []byte) { _, _ = conn.Write(b) }) // nobody need be listening
-		readers.Go(func() { read(ctx, conn, p, arrivals) })
+		a.AddPort(func(b []byte) { _, _ = conn.Write(b) }) // nobody need be listening
+		readers.Go(func() { read(ctx, conn, i, arrivals) })
 	}
 	if options.Booted {
-		a.skipBoot()
+		a.loop = bootTime - loopPeriod
+		_ = a.Advance(firstStreams) // it has had no input
 	}
 
 	speedup := cmp.Or(options.Speedup, 1)
@@ -73,19 +74,21 @@ func Run(ctx context.Context, options Options) error {
 		case <-ctx.Done():
 			return nil
 		case in := <-arrivals:
-			if err := a.receive(in.port, in.frame); err != nil {
+			if err := a.Receive(in.port, in.frame); err != nil {
 				return err
 			}
 		case <-tick.C:
 			elapsed := time.Since(last)
 			last = last.Add(elapsed)
 			clock += time.Duration(float64(min(elapsed, maxStall)) * speedup)
-			a.advance(clock)
+			if err := a.Advance(clock); err != nil {
+				return err
+			}
 		}
 	}
 }
 
-func read(ctx context.Context, conn net.Conn, p *port, arrivals chan<- arrival) {
+func read(ctx context.Context, conn net.Conn, p int, arrivals chan<- arrival) {
 	for datagram := make([]byte, 64<<10); ; {
 		n, err := conn.Read(datagram)
 		if errors.Is(err, net.ErrClosed) {

@@ -29,7 +29,7 @@ func defaultSchedules() []schedule {
 	return schedules
 }
 
-func (a *autopilot) stream(p *port) {
+func (a *Autopilot) stream(p *port) {
 	for i, r := range reports {
 		s := &p.schedules[i]
 		if s.interval == 0 || a.now < s.due {
@@ -100,10 +100,10 @@ type report struct {
 	id     uint32
 	stream apm.MAV_DATA_STREAM
 	from   time.Duration // when it is first available
-	make   func(*autopilot) mavlink.Message
+	make   func(*Autopilot) mavlink.Message
 }
 
-func reportOf[M mavlink.Message](stream apm.MAV_DATA_STREAM, from time.Duration, build func(*autopilot) M) report {
+func reportOf[M mavlink.Message](stream apm.MAV_DATA_STREAM, from time.Duration, build func(*Autopilot) M) report {
 	var m M
-	return report{m.GetID(), stream, from, func(a *autopilot) mavlink.Message { return build(a) }}
+	return report{m.GetID(), stream, from, func(a *Autopilot) mavlink.Message { return build(a) }}
 }

@@ -38,6 +38,7 @@ type controller struct {
 	settings Settings
 	saved    *Settings
 	gps      *gps
+	flight   *navigator // nil while it stands still
 }
 
 func boot(saved *Settings) *controller {
@@ -62,7 +63,9 @@ func (c *controller) handle(p *port, f msp.Frame, uptime time.Duration) ([]byte,
 	if f.Command == msp.CmdSensorGPS {
 		// The size is not checked: a short payload ends in the buffer's old bytes.
 		m, _ := msp.Unmarshal[msp.SensorGPS](p.buffer[:])
-		c.gps.store(m)
+		if c.gps.store(m); c.flight != nil && c.gps.raw.Fix == msp.Fix3D && m.Satellites >= c.settings.MinSatellites {
+			c.flight.take(m)
+		}
 	}
 	payload, known := c.query(f)
 	var err error
@@ -79,6 +82,11 @@ func (c *controller) handle(p *port, f msp.Frame, uptime time.Duration) ([]byte,
 }
 
 func (c *controller) query(f msp.Frame) ([]byte, bool) {
+	if c.flight != nil {
+		if m := c.flight.answer(f.Command); m != nil {
+			return msp.Marshal(m), true
+		}
+	}
 	var m msp.Message
 	switch f.Command {
 	case msp.CmdAPIVersion:
@@ -125,7 +133,11 @@ func (c *controller) query(f msp.Frame) ([]byte, bool) {
 
 func (c *controller) status() msp.Status {
 	sensors := [...]uint16{msp.SensorNone: 0x0087, msp.SensorOK: 0x008F, msp.SensorUnavailable: 0x8087}
-	return msp.Status{CycleTime: 501, Sensors: sensors[c.gps.sensor()], ArmingFlags: 0x42200}
+	status := msp.Status{CycleTime: 501, Sensors: sensors[c.gps.sensor()], ArmingFlags: 0x42200}
+	if c.flight != nil {
+		status.ArmingFlags = 0xC // armed, and has been
+	}
+	return status
 }
 
 func (c *controller) change(f msp.Frame) (accepted bool, err error) {

@@ -1,6 +1,6 @@
 // Package inav is a stand-in for the iNav 9.0.0 simulator. It follows the real
-// one's measured behaviour on MSP, misleading states included. It models no
-// flight, no command-line mode, and only the settings that concern GPS.
+// one's measured behaviour on MSP, misleading states included. It flies a route
+// simply, and has no command-line mode and only the settings that concern GPS.
 package inav
 
 import (

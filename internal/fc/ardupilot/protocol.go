@@ -1,10 +1,14 @@
-package tap
+package ardupilot
 
 import (
 	"errors"
-	"fmt"
+
+	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
 	"tierloop/e2e/mavlink"
+	"tierloop/internal/fc/firmware"
+	"tierloop/internal/fc/telemetry"
 )
 
 // linkID marks the tap's signatures. ArduPilot's own link ids are below 10.
@@ -19,9 +23,9 @@ var placeless = map[string]bool{
 	"BATTERY_STATUS": true, "POWER_STATUS": true, "MEMINFO": true, "MISSION_ACK": true, "MISSION_CURRENT": true,
 }
 
-type mavlinkProtocol struct{ encoder mavlink.Encoder }
+type protocol struct{ encoder mavlink.Encoder }
 
-func (*mavlinkProtocol) cut(b []byte) (n int, frame bool) {
+func (*protocol) Cut(b []byte) (n int, frame bool) {
 	for i := range b {
 		f, err := mavlink.Parse(b[i:])
 		if err == nil && i == 0 {
@@ -34,39 +38,38 @@ func (*mavlinkProtocol) cut(b []byte) (n int, frame bool) {
 	return len(b), false
 }
 
-func (*mavlinkProtocol) messageType(frame []byte) uint32 { return mavlink.Frame(frame).ID() }
-
-func (*mavlinkProtocol) describe(frame []byte) string { return mavlink.Frame(frame).String() }
-
-func (*mavlinkProtocol) shared() bool { return true }
-
-func (m *mavlinkProtocol) screen(p piece) ([]byte, bool) {
-	if p.noise {
-		return nil, true
+func (*protocol) Classify(frame []byte) (uint32, firmware.Role) {
+	f := mavlink.Frame(frame)
+	switch f.Name() {
+	case "GPS_INPUT":
+		return f.ID(), firmware.Fix
+	case "HEARTBEAT", "PARAM_REQUEST_READ", "PARAM_REQUEST_LIST", "TIMESYNC":
+		return f.ID(), firmware.Question
 	}
-	f := mavlink.Frame(p.bytes)
+	if command, ok := mavlink.As[*apm.MessageCommandLong](f); ok && command.Command == common.MAV_CMD_REQUEST_MESSAGE {
+		return f.ID(), firmware.Question
+	}
+	return f.ID(), firmware.Command
+}
+
+func (*protocol) Describe(frame []byte) string { return mavlink.Frame(frame).String() }
+
+func (*protocol) Shared() bool { return true }
+
+func (p *protocol) Screen(frame []byte) ([]byte, bool) {
+	f := mavlink.Frame(frame)
 	if f.Source() != mavlink.Autopilot {
 		return nil, false // forwarded, from the ground station for one
 	}
 	// The autopilot's signing clock may run ahead, and the SUT's follows it.
 	_, timestamp := f.Signature()
-	m.encoder.Advance(timestamp)
+	p.encoder.Advance(timestamp)
 	return nil, !placeless[f.Name()]
 }
 
-func (*mavlinkProtocol) checkTelemetry(frame []byte) error {
-	f, err := mavlink.Parse(frame)
-	switch {
-	case err != nil:
-		return err
-	case len(f) != len(frame):
-		return fmt.Errorf("%d bytes follow the %s frame", len(frame)-len(f), f.Name())
-	case !f.Known():
-		return fmt.Errorf("message %d is not in the ardupilotmega dialect", f.ID())
+func (p *protocol) Replay(m telemetry.Moment) (frames [][]byte) {
+	for _, message := range m.Messages() {
+		frames = append(frames, p.encoder.Encode(message))
 	}
-	return nil
-}
-
-func (m *mavlinkProtocol) release(frame []byte) []byte {
-	return m.encoder.Encode(mavlink.Frame(frame).Message())
+	return frames
 }
