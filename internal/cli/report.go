@@ -42,6 +42,7 @@ run ended. The exit code is about the folder, not the run's own verdict:
 
 func mergeCommand() *cobra.Command {
 	var out string
+	var options report.MergeOptions
 	cmd := &cobra.Command{
 		Use:   "merge RUN... --out DIR",
 		Short: "Join the shards of a run into one folder",
@@ -57,7 +58,7 @@ verdict of the whole run.`,
 			if out == "" {
 				return exit.Errorf(exit.Usage, "--out is missing: name the folder to make for the merged run")
 			}
-			record, err := report.Merge(cmd.Context(), dirs, out)
+			record, err := report.Merge(cmd.Context(), dirs, out, options)
 			if err != nil {
 				return err
 			}
@@ -67,5 +68,7 @@ verdict of the whole run.`,
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the merged run's folder, which must be new or empty (required)")
+	cmd.Flags().BoolVar(&options.RequireVerified, "require-verified", false, "exit 3 unless every requirement that is not deferred is verified")
+	cmd.Flags().StringVar(&options.OtherTier, "other-tier", "", "a `run` of the other tier, whose rows count for the requirements that this tier skips")
 	return cmd
 }

@@ -17,6 +17,8 @@
 //	flag     the flag that sets the key, as "long" or "long,short"
 package config
 
+import "tierloop/internal/evidence/results"
+
 // Config is everything that a run can be told.
 type Config struct {
 	Version      int       `yaml:"version" default:"1" oneof:"1" doc:"Version of this file format. TIERLOOP_VERSION does not set it."`
@@ -43,6 +45,10 @@ type Config struct {
 
 	loaded       *loader
 	sutInCompose bool
+	inCompose    map[string]bool // what Compose files refer to
+	varied       []results.Setting
+	axes         []axis // only the first variant has these two
+	others       []*Config
 }
 
 // File is the path of the configuration file that was read, or "".

@@ -77,7 +77,7 @@ func sample(t testing.TB, k *key) (path []string, text string) {
 			"address": "listener:9", "command": "program --word 'two words'", "name": "run-7",
 		}[k.tag.Get("is")],
 		map[string]string{
-			"bool": "true", "int": "7", "number": "2.5", "duration": "7min", "date": "2026-05-31", "size": "3GiB", "I/N": "2/3",
+			"bool": strconv.FormatBool(k.tag.Get("default") != "true"), "int": "7", "number": "2.5", "duration": "7min", "date": "2026-05-31", "size": "3GiB", "I/N": "2/3",
 		}[kindOf(k.typ).name],
 		"some-text")
 }

@@ -60,6 +60,9 @@ func (c *Config) Settings() map[string]string {
 			settings[entry.Key] = entry.Value
 		}
 	}
+	for _, a := range c.axes {
+		settings[a.key] = strings.Join(a.values, ",")
+	}
 	return settings
 }
 

@@ -20,9 +20,10 @@ type assignment struct {
 type Flags struct{ source Source }
 
 // AddFlags adds the flags of tierloop run: one for each key that names one,
-// --config and --set.
+// --config, --set and --vary.
 func AddFlags(set *pflag.FlagSet) *Flags {
 	f := AddFileFlags(set)
+	set.StringArrayVar(&f.source.Vary, "vary", nil, "Make any key an axis, as `KEY=A,B,C` or KEY=FROM..TO:STEP (repeatable)")
 	for _, k := range model().all() {
 		long, short, _ := strings.Cut(k.tag.Get("flag"), ",")
 		if long == "" {
@@ -85,7 +86,7 @@ func (l *loader) readFlags(source Source) {
 	for _, a := range source.flags {
 		node := scalar(a.text)
 		if a.key.isList() {
-			if len(a.key.choices()) == 0 {
+			if len(a.key.choices()) == 0 && a.key.tag.Get("is") != "name" {
 				lists[a.key] = append(lists[a.key], node) // a file's name may hold a comma
 			} else {
 				lists[a.key] = append(lists[a.key], commaSeparated(a.text)...)

@@ -20,6 +20,7 @@ type Source struct {
 	File    string
 	Environ []string // as from os.Environ
 	Set     []string // KEY=VALUE, as after --set
+	Vary    []string // KEY=A,B,C, as after --vary
 
 	flags []assignment
 }
@@ -64,7 +65,27 @@ func Load(source Source) (*Config, error) {
 	unknown := l.readEnv()
 	l.readFlags(source)
 
-	c := &Config{loaded: l}
+	axes := l.readAxes(source.Vary)
+	var first *Config
+	for _, settings := range combinations(axes) {
+		c := l.with(settings).build(cloneSettings(defaults), unknown)
+		if c.varied = settings; first == nil {
+			first, c.axes = c, axes
+			continue
+		}
+		first.others = append(first.others, c)
+		for _, p := range c.loaded.problems {
+			if !slices.Contains(first.loaded.problems, p) {
+				first.loaded.problems = append(first.loaded.problems, p)
+			}
+		}
+	}
+	return first, first.loaded.problems.err()
+}
+
+// build understands the settings. A key whose value is wrong keeps its default.
+func (l *loader) build(defaults map[string]*setting, unknown []string) *Config {
+	c := &Config{loaded: l, inCompose: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(l.settings)) {
 		s := l.settings[name]
 		if l.understand(s); s.value == nil && defaults[name] != nil {
@@ -77,7 +98,7 @@ func Load(source Source) (*Config, error) {
 	}
 	l.reportVariables(unknown)
 	c.validate()
-	return c, l.problems.err()
+	return c
 }
 
 func (l *loader) readDefaults() {

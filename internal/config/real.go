@@ -9,7 +9,11 @@ func (c *Config) OwnSUT() bool {
 
 // BindSUT records that a Compose file of the user's gives the SUT its image.
 // Call it before Check.
-func (c *Config) BindSUT() { c.sutInCompose = true }
+func (c *Config) BindSUT() {
+	for _, variant := range c.Variants() {
+		variant.sutInCompose = true
+	}
+}
 
 func (s SUT) hasImage() bool {
 	for _, override := range s.Cells {

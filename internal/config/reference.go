@@ -21,7 +21,13 @@ type resolver struct {
 // Substitute resolves the references in a value of a Compose file, by the rules
 // of the configuration's own. It fits compose-go's interpolation.Options.Substitute.
 func (c *Config) Substitute(text string, variable func(string) (string, bool)) (string, error) {
-	return c.loaded.resolver(variable).expand(text)
+	r := c.loaded.resolver(variable)
+	lookup := r.lookup
+	r.lookup = func(name string) (string, bool, error) {
+		c.inCompose[name] = true
+		return lookup(name)
+	}
+	return r.expand(text)
 }
 
 func (l *loader) variable(name string) (string, bool) {

@@ -13,20 +13,22 @@ import (
 
 // SUT is the contract of the system under test.
 type SUT struct {
-	Image         string              `yaml:"image" doc:"Image to run on Tier-1."`
-	Build         Build               `yaml:"build" doc:"Build the image instead."`
-	Command       []string            `yaml:"command" is:"command" doc:"Replaces the image's command."`
-	Env           map[string]string   `yaml:"env" keys:"variable" doc:"Further environment variables. run.json records them, so put secrets in sut.secrets."`
-	Secrets       map[string]Secret   `yaml:"secrets" keys:"variable" doc:"Environment variables that hold secrets. The evidence is scanned for each."`
-	Unit          string              `yaml:"unit" default:"gps-denied-onboard.service" doc:"The systemd unit on Tier-2."`
-	Placeholder   bool                `yaml:"placeholder" doc:"The image or unit runs tierloop's placeholder, and results are labelled so."`
-	Defects       []string            `yaml:"defects" doc:"Defects to switch on in the placeholder."`
-	Paths         Paths               `yaml:"paths" doc:"Where the SUT expects its files."`
-	Ready         Ready               `yaml:"ready" doc:"How the SUT is known to be ready."`
-	StopGrace     time.Duration       `yaml:"stop_grace" default:"10s" min:"0s" doc:"Time between SIGTERM and SIGKILL."`
-	FDR           sut.Records         `yaml:"fdr" doc:"Names in the flight data recorder's records."`
-	EvidencePaths []string            `yaml:"evidence_paths" is:"remote" doc:"Files and folders of the SUT's to collect after each scenario."`
-	Cells         map[string]Override `yaml:"cells" keys:"cell" doc:"Differences by matrix cell. A key is an adapter, a strategy, a build kind, or several joined with /."`
+	Image              string              `yaml:"image" doc:"Image to run on Tier-1."`
+	Build              Build               `yaml:"build" doc:"Build the image instead."`
+	Command            []string            `yaml:"command" is:"command" doc:"Replaces the image's command."`
+	Env                map[string]string   `yaml:"env" keys:"variable" doc:"Further environment variables. run.json records them, so put secrets in sut.secrets."`
+	Secrets            map[string]Secret   `yaml:"secrets" keys:"variable" doc:"Environment variables that hold secrets. The evidence is scanned for each."`
+	Unit               string              `yaml:"unit" default:"gps-denied-onboard.service" doc:"The systemd unit on Tier-2."`
+	Placeholder        bool                `yaml:"placeholder" doc:"The image or unit runs tierloop's placeholder, and results are labelled so."`
+	Defects            []string            `yaml:"defects" doc:"Defects to switch on in the placeholder."`
+	Strategies         []string            `yaml:"strategies" is:"name" doc:"Its strategies, which it gets as VIO_STRATEGY. Default: okvis2 and klt_ransac."`
+	ResearchStrategies []string            `yaml:"research_strategies" is:"name" doc:"Those that only a research build has. Default: vins_mono, unless sut.strategies is set."`
+	Paths              Paths               `yaml:"paths" doc:"Where the SUT expects its files."`
+	Ready              Ready               `yaml:"ready" doc:"How the SUT is known to be ready."`
+	StopGrace          time.Duration       `yaml:"stop_grace" default:"10s" min:"0s" doc:"Time between SIGTERM and SIGKILL."`
+	FDR                sut.Records         `yaml:"fdr" doc:"Names in the flight data recorder's records."`
+	EvidencePaths      []string            `yaml:"evidence_paths" is:"remote" doc:"Files and folders of the SUT's to collect after each scenario."`
+	Cells              map[string]Override `yaml:"cells" keys:"cell" doc:"Differences by matrix cell. A key is an adapter, a strategy, a build kind, or several joined with /."`
 }
 
 // Build is a Docker build context.

@@ -18,6 +18,7 @@ func (c *Config) validate() {
 		}
 	}
 	c.validateSUT()
+	c.validateStrategies()
 	for _, capability := range capabilities {
 		for _, name := range capability.required {
 			if name = capability.section + "." + name; c.IsSet(capability.section) && !capability.partial {
@@ -37,6 +38,9 @@ func (c *Config) validate() {
 				c.refuse("limits."+id+"."+name, "min %g is above max %g", *limit.Min, *limit.Max)
 			}
 		}
+	}
+	if c.Run.LastFailed && c.Run.Shard.Count > 1 {
+		c.refuse("run.last_failed", "cannot go with --shard, since each machine has another last run")
 	}
 	if c.Run.Full && c.Run.Duration != 0 {
 		c.choose("run.duration", "run.full")

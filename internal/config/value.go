@@ -218,18 +218,6 @@ func checkMapKey(form, name string) error {
 		if !slices.Contains(classes, name) {
 			return fmt.Errorf("unknown class: want %s", alternatives(classes))
 		}
-	case "cell":
-		axes := [][]string{keyAt("run.fc_adapter").choices(), keyAt("run.vio_strategy").choices(), keyAt("run.build_kind").choices()}
-		all := slices.Concat(axes...)
-		for part := range strings.SplitSeq(name, "/") {
-			axis := slices.IndexFunc(axes, func(values []string) bool { return slices.Contains(values, part) })
-			if !slices.Contains(all, part) {
-				return fmt.Errorf("%q is no adapter, strategy or build kind: did you mean %s?", part, nearest(part, all, 1)[0])
-			} else if axis < 0 {
-				return errors.New("matches no cell: name at most one adapter, one strategy and one build kind")
-			}
-			axes[axis] = nil
-		}
 	}
 	return nil
 }

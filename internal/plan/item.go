@@ -15,6 +15,8 @@ type Item struct {
 	Scenario *e2e.Scenario     // never nil
 	Command  *command.Scenario // nil unless it is a command scenario
 
+	Variant int // its position in Selection.Variants
+
 	Length time.Duration // for T.Length
 	Budget time.Duration // the whole time allowed, Length included
 	// ExpectedFailure is the matrix's citation, on a line that is expected to fail.

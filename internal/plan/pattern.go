@@ -19,7 +19,8 @@ const maxPattern = 1 << 16
 
 // compile reads a -k pattern: words joined by and, or, not and parentheses, as
 // in pytest. A word is a regular expression, in which case is ignored and a comma
-// means or; it is looked for in the id, name, requirements, adapter and strategy.
+// means or; it is looked for in the id, name, requirements, adapter and strategy,
+// but never from the middle of a run of letters: OURS is not in "eight hours".
 func compile(pattern string) (matcher, error) {
 	if len(pattern) > maxPattern {
 		return nil, fmt.Errorf("it is longer than %d bytes", maxPattern)
@@ -120,8 +121,8 @@ func (p *parser) term() matcher {
 		p.tokens = slices.Insert(p.tokens, 0, "or")
 	}
 	choices := strings.FieldsFunc(word, func(r rune) bool { return r == ',' })
-	re, err := regexp.Compile("(?i)" + strings.Join(choices, "|"))
-	if err != nil || len(choices) == 0 {
+	re, err := regexp.Compile(`(?i)(?:^|\PL|\b)(?:` + strings.Join(choices, "|") + ")")
+	if _, alone := regexp.Compile(strings.Join(choices, "|")); err != nil || alone != nil || len(choices) == 0 {
 		p.fail(fmt.Errorf("%q is not a regular expression: part of an id is enough, as in FT-P-0", word))
 	}
 	return func(s *e2e.Scenario, c results.Cell) bool {
@@ -135,7 +136,7 @@ func suggest(pattern string, entries []entry) string {
 	nearest, best := "", 3
 	for _, e := range entries {
 		id := e.scenario.ID
-		if strings.EqualFold(pattern, id) {
+		if strings.EqualFold(pattern, id) && e.scenario.Adapter != "" {
 			return fmt.Sprintf(": %s is only planned for %s", id, e.scenario.Adapter)
 		}
 		if len(pattern) > len(id)+best {

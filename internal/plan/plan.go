@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ func LoadSuite(scenarios []e2e.Scenario, manifests, matrices []string) (Suite, e
 	return Suite{scenarios, commands, matrix}, err
 }
 
-// Selection is what the user asked for. Its zero value is the whole production
+// Selection is what the user asked for. By default it is the whole production
 // matrix on Tier-1, at quick lengths.
 type Selection struct {
 	Tier       results.Tier
@@ -42,12 +43,24 @@ type Selection struct {
 	Adapters   []string // empty: both
 	Strategies []string // empty: those of the build kind
 	Pattern    string   // -k
+	// Only, unless it is nil, keeps the lines that it has the label of, without a repeat's number.
+	Only map[string]bool
 
-	Duration      time.Duration // replaces the length of every scenario that has one
-	Full          bool
+	// The SUT's strategies: those of every build, and those of a research build alone.
+	Production, Research []string
+	// Variants each get every line. None is as one that is zero.
+	Variants []Variant
+
 	EnableChamber bool
 	Repeat        int
 	Shard         results.Shard
+}
+
+// Variant is one combination of the values of --vary.
+type Variant struct {
+	Settings []results.Setting
+	Duration time.Duration // replaces the length of every scenario that has one
+	Full     bool
 }
 
 // Plan is what one run, or one shard of it, is to do.
@@ -62,6 +75,12 @@ const MaxLines = 1_000_000
 // Make checks the suite and plans the selection. Its errors are usage errors.
 func Make(suite Suite, sel Selection) (*Plan, error) {
 	sel.Tier, sel.BuildKind = cmp.Or(sel.Tier, results.Tier1), cmp.Or(sel.BuildKind, production)
+	if len(sel.Variants) == 0 {
+		sel.Variants = []Variant{{}}
+	}
+	if len(sel.Production) == 0 {
+		sel.Production, sel.Research = DefaultStrategies, DefaultResearchStrategies
+	}
 	entries, err := suite.entries()
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
@@ -85,11 +104,15 @@ func Make(suite Suite, sel Selection) (*Plan, error) {
 			if !matches(e.scenario, cell) {
 				continue
 			}
-			item := rules.item(e, cell)
-			if sel.Repeat > MaxLines-len(items) || len(items) == MaxLines {
-				return nil, exit.Errorf(exit.Usage, "the plan has more than %d lines: lower --repeat, or narrow it with -k", MaxLines)
+			for _, item := range rules.items(e, cell) {
+				if sel.Only != nil && !sel.Only[item.Label()] {
+					continue
+				}
+				if sel.Repeat > MaxLines-len(items) || len(items) == MaxLines {
+					return nil, exit.Errorf(exit.Usage, "the plan has more than %d lines: lower --repeat or --vary, or narrow it with -k", MaxLines)
+				}
+				items = appendRepeats(items, item, sel.Repeat)
 			}
-			items = appendRepeats(items, item, sel.Repeat)
 		}
 	}
 	if err := sel.check(items, entries); err != nil {
@@ -125,6 +148,8 @@ func (sel Selection) check(items []Item, entries []entry) error {
 	switch s := sel.Shard; {
 	case s != results.Shard{} && (s.Index < 1 || s.Index > s.Count):
 		return fmt.Errorf("--shard %s: want I/N with I from 1 to N", s)
+	case len(items) == 0 && sel.Only != nil:
+		return fmt.Errorf("--last-failed: no row that failed is selected, such as %s\n  give the cells, -k and --vary that the last run had", slices.Min(slices.Collect(maps.Keys(sel.Only))))
 	case len(items) == 0 && sel.Pattern != "":
 		return fmt.Errorf("-k %q matches no scenario in the selected cells%s\n  see them all: tierloop list", sel.Pattern, suggest(sel.Pattern, entries))
 	case len(items) == 0:

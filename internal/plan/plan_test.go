@@ -3,6 +3,8 @@ package plan_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/plan"
 	"tierloop/internal/plan/trace"
+	"tierloop/internal/test/testenv"
 )
 
 func scenario(id string, change ...func(*e2e.Scenario)) e2e.Scenario {
@@ -139,8 +142,8 @@ func TestLengths(t *testing.T) {
 		want      time.Duration
 		shortened bool
 	}{
-		{plan.Selection{}, quick, true}, {plan.Selection{Full: true}, full, false},
-		{plan.Selection{Duration: time.Second}, time.Second, true}, {plan.Selection{Duration: time.Hour}, time.Hour, false},
+		{plan.Selection{}, quick, true}, {varying(plan.Variant{Full: true}), full, false},
+		{varying(plan.Variant{Duration: time.Second}), time.Second, true}, {varying(plan.Variant{Duration: time.Hour}), time.Hour, false},
 	} {
 		items := must(t, c.sel, scenario("INSTANT"), scenario("LONG", lasts(quick, full))).Runnable()
 		first, last := items[0], items[len(items)-1]
@@ -244,7 +247,48 @@ func TestShardsPartitionThePlanEvenly(t *testing.T) {
 			t.Errorf("%d shards differ by %s", count, spread)
 		}
 	}
-	if must(t, plan.Selection{Duration: time.Second}, suite...).Stored.Digest == whole.Stored.Digest {
+	if must(t, varying(plan.Variant{Duration: time.Second}), suite...).Stored.Digest == whole.Stored.Digest {
 		t.Error("plans of different lengths have one digest")
 	}
+}
+
+func varying(variants ...plan.Variant) plan.Selection { return plan.Selection{Variants: variants} }
+
+func TestVariantsAndLastFailed(t *testing.T) {
+	wind := func(value string) plan.Variant {
+		return plan.Variant{Settings: []results.Setting{{Key: "wind", Value: value}, {Key: "seed", Value: "1"}}}
+	}
+	sel := varying(wind("0"), wind("8"))
+	sel.Adapters, sel.Strategies, sel.Pattern = []string{"inav"}, []string{"okvis2"}, "^A$,^B$"
+	suite := []e2e.Scenario{scenario("A", traces("R")), scenario("B", needs(e2e.Bench))}
+	p := must(t, sel, suite...)
+	if got := labels(p.Items); got != "A[wind=0,seed=1] inav/okvis2, A[wind=8,seed=1] inav/okvis2, B inav/okvis2" ||
+		p.Items[1].Variant != 1 || p.Items[1].ScenarioID() != "A" || p.Stored.Traced["R"] != 1 || p.Items[0].Dir() == p.Items[1].Dir() {
+		t.Errorf("%s\n%+v", got, p.Items[1])
+	}
+	sel.Only, sel.Repeat = map[string]bool{"A[wind=8,seed=1] inav/okvis2": true}, 2
+	if got := labels(must(t, sel, suite...).Items); got != "A[wind=8,seed=1] inav/okvis2 #1, A[wind=8,seed=1] inav/okvis2 #2" {
+		t.Error(got)
+	}
+	sel.Variants = nil
+	_, err := try(t, sel, suite...)
+	testenv.WantError(t, err, "--last-failed", "A[wind=8,seed=1]")
+}
+
+func TestATeamsOwnTerms(t *testing.T) {
+	load := func(matrix string) (*plan.Plan, error) {
+		file := filepath.Join(t.TempDir(), "ours.yaml")
+		testenv.Check(t, os.WriteFile(file, []byte(matrix), 0o644))
+		long := scenario("LONG", traces("AC-7.3"), func(s *e2e.Scenario) { s.Name = "eight hours" })
+		suite, err := plan.LoadSuite([]e2e.Scenario{scenario("A", traces("AC-1.1", "AC-1.2")), long}, nil, []string{file})
+		testenv.Check(t, err)
+		return plan.Make(suite, plan.Selection{Adapters: []string{"inav"}, Production: []string{"sift"}, Research: []string{"net"}, BuildKind: "research", Pattern: "OURS"})
+	}
+	p, err := load("replace: true\nrequirements: [{id: OURS-1, scenarios: [A]}, {id: AC-1.2}]")
+	testenv.Check(t, err)
+	if got := fmt.Sprint(labels(p.Items), p.Items[0].TracesTo, len(p.Stored.Requirements), p.Stored.Traced); got != "A inav/sift, A inav/net[AC-1.2 OURS-1] 2 map[AC-1.2:2 OURS-1:2]" {
+		t.Error(got)
+	}
+	_, err = load("requirements: [{id: OURS-1, scenarios: [LANG]}]")
+	testenv.WantError(t, err, `no scenario "LANG"`, "did you mean LONG?")
 }

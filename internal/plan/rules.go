@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"tierloop/e2e"
@@ -16,10 +17,15 @@ const (
 	ReasonTier2Only    = "Tier-2 only — Jetson hardware required"
 )
 
+// The specification's strategies.
+var (
+	DefaultStrategies         = []string{"okvis2", "klt_ransac"}
+	DefaultResearchStrategies = []string{"vins_mono"}
+)
+
 const (
-	production   = "production"
-	research     = "research"
-	researchOnly = "vins_mono"
+	production = "production"
+	research   = "research"
 
 	defaultBudget = time.Minute
 )
@@ -30,9 +36,9 @@ func (sel Selection) cells() []results.Cell {
 		adapters = []string{string(e2e.ArduPilot), string(e2e.INav)}
 	}
 	if len(strategies) == 0 {
-		strategies = []string{"okvis2", "klt_ransac"}
+		strategies = sel.Production
 		if sel.BuildKind == research {
-			strategies = append(strategies, researchOnly)
+			strategies = slices.Concat(strategies, sel.Research)
 		}
 	}
 	var cells []results.Cell
@@ -67,17 +73,33 @@ func newRules(matrix *trace.Matrix, sel Selection) rules {
 	return r
 }
 
-func (r rules) item(e entry, cell results.Cell) Item {
+// items has a line for each variant. A skip is the same in all, so it appears once.
+func (r rules) items(e entry, cell results.Cell) []Item {
+	items := make([]Item, len(r.Variants))
+	for i, v := range r.Variants {
+		if items[i] = r.item(e, cell, v); items[i].SkipReason != "" {
+			return items[:1]
+		}
+		items[i].Variant = i
+		items[i].Vary(v.Settings)
+	}
+	return items
+}
+
+func (r rules) item(e entry, cell results.Cell, v Variant) Item {
 	s := e.scenario
 	it := Item{
 		Planned:  results.Planned{TestID: s.ID, TestName: s.Name, TracesTo: s.TracesTo, Cell: cell, Tier: r.Tier, BuildKind: r.BuildKind},
-		Scenario: s, Command: e.command, Length: r.length(s.Length),
+		Scenario: s, Command: e.command, Length: v.length(s.Length),
 	}
 	it.Budget = it.Length + cmp.Or(s.Budget, defaultBudget)
 
 	switch expected, mitigation := r.declared(e, cell); {
-	case cell.Strategy == researchOnly && r.BuildKind != research:
-		it.SkipReason = ReasonResearchOnly
+	case slices.Contains(r.Research, cell.Strategy) && r.BuildKind != research:
+		it.SkipReason = cell.Strategy + " is research-build-only"
+		if strings.HasPrefix(ReasonResearchOnly, it.SkipReason) {
+			it.SkipReason = ReasonResearchOnly
+		}
 	case expected == results.Skip:
 		it.Mitigation, it.SkipReason = mitigation, r.matrix.Cite(mitigation)
 	case s.Needs.Has(e2e.Bench) && r.Tier != results.Tier2:
@@ -109,13 +131,13 @@ func (r rules) declared(e entry, cell results.Cell) (results.Result, string) {
 	return results.Pass, ""
 }
 
-func (sel Selection) length(l e2e.Length) time.Duration {
+func (v Variant) length(l e2e.Length) time.Duration {
 	switch {
 	case l == e2e.Length{}:
 		return 0
-	case sel.Duration > 0:
-		return sel.Duration
-	case sel.Full:
+	case v.Duration > 0:
+		return v.Duration
+	case v.Full:
 		return cmp.Or(l.Full, l.Quick)
 	}
 	return cmp.Or(l.Quick, l.Full)

@@ -30,6 +30,18 @@ func (s Suite) entries() ([]entry, error) {
 	for i := range s.Commands {
 		entries = append(entries, entry{scenario: &s.Commands[i].Scenario, command: &s.Commands[i]})
 	}
+	var problems []error
+	for _, r := range s.Matrix.Requirements {
+		for _, id := range r.Scenarios {
+			if !slices.ContainsFunc(entries, func(e entry) bool { return e.scenario.ID == id }) {
+				problems = append(problems, fmt.Errorf("requirement %s: there is no scenario %q%s", r.ID, id, suggest(id, entries)))
+			}
+		}
+	}
+	for i, e := range entries {
+		entries[i].scenario = new(*e.scenario)
+		entries[i].scenario.TracesTo = s.Matrix.Traces(e.scenario.ID, e.scenario.TracesTo)
+	}
 	entries = append(entries, deferredEntries(s.Matrix, entries)...)
 
 	known := map[string]string{}
@@ -41,7 +53,6 @@ func (s Suite) entries() ([]entry, error) {
 		path.Base(results.StackDir(1)):  "the stack's evidence",
 		path.Base(results.ManifestFile): "the manifest",
 	}
-	var problems []error
 	for _, e := range entries {
 		id := strings.ToLower(e.scenario.ID)
 		if other, ok := taken[id]; ok {

@@ -25,7 +25,16 @@ func Plan(cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
 	run := cfg.Run
 	selection := plan.Selection{
 		Tier: results.Tier1, BuildKind: run.BuildKind, Strategies: run.VIOStrategy, Pattern: run.Pattern,
-		Duration: run.Duration, Full: run.Full, EnableChamber: run.EnableChamber, Repeat: run.Repeat, Shard: run.Shard,
+		EnableChamber: run.EnableChamber, Repeat: run.Repeat, Shard: run.Shard,
+	}
+	selection.Production, selection.Research = cfg.Strategies()
+	for _, v := range cfg.Variants() {
+		selection.Variants = append(selection.Variants, plan.Variant{Settings: v.Varied(), Duration: v.Run.Duration, Full: v.Run.Full})
+	}
+	if run.LastFailed {
+		if selection.Only, err = lastFailed(run.ResultsDir); err != nil {
+			return nil, err
+		}
 	}
 	if run.Tier == 2 {
 		selection.Tier = results.Tier2

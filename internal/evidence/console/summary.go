@@ -35,6 +35,7 @@ func (c *Console) Summary(record *results.Record, dir string) {
 		fmt.Fprintf(&out, "%s %s passed %d of %d runs\n", c.paint.in("33", "flaky:"), text.Line(fmt.Sprintf("%s %s", flake.ID, flake.Cell)), flake.Passed, flake.Runs)
 	}
 	c.caveats(&out, record)
+	c.unverified(&out, record)
 
 	var levels, counts []string
 	covered := map[results.Level]int{}
@@ -113,6 +114,28 @@ func (c *Console) envelopes(out *strings.Builder, record *results.Record) {
 	}
 	if more := len(all) - maxProblems; more > 0 {
 		fmt.Fprintf(out, "\n%d more envelopes are in the report\n", more)
+	}
+}
+
+// unverified says what --require-verified finds wanting, and each reason once.
+func (c *Console) unverified(out *strings.Builder, record *results.Record) {
+	if !record.Run.RequireVerified || record.Run.Shard.Count > 1 {
+		return
+	}
+	var reasons []string
+	ids := map[string][]string{}
+	for _, coverage := range record.Unverified() {
+		why := strings.Join(coverage.Why, "; ")
+		if ids[why] == nil {
+			reasons = append(reasons, why)
+		}
+		ids[why] = append(ids[why], coverage.ID)
+	}
+	for _, why := range reasons[:min(len(reasons), maxProblems)] {
+		fmt.Fprintf(out, "%s %s: %s\n", c.paint.in("33", "not verified:"), clip(text.Line(strings.Join(ids[why], ", ")), 200), clip(text.Line(why), 200))
+	}
+	if len(reasons) > maxProblems {
+		fmt.Fprintf(out, "%s has the other requirements that are not verified\n", results.CoverageFile)
 	}
 }
 

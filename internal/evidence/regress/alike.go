@@ -25,6 +25,9 @@ func conditions(run results.Run) map[string]map[string]string {
 		}
 		all[group][name] = value
 	}
+	if len(run.Shards) > 0 { // a merged run leaves these with its parts
+		run.Settings, run.Bench = run.Shards[0].Settings, run.Shards[0].Bench
+	}
 	var settings map[string]string
 	_ = json.Unmarshal(run.Settings, &settings) // a run need not have any
 	for key, value := range settings {

@@ -254,7 +254,7 @@ func (c *comparison) compareMeasurements(h *history, newest []*results.Row) {
 		before := slices.DeleteFunc(slices.Concat(t.values[:last]...), func(v float64) bool { return !results.Number(v).Finite() })
 		if len(before) > 0 && m.Limit != (results.Limit{}) {
 			c.measurements++
-			c.judge(&t, now[0].TestID, before, t.values[last])
+			c.judge(&t, now[0].Planned, before, t.values[last])
 		}
 		c.trends = append(c.trends, t)
 	}
@@ -265,11 +265,10 @@ func (c *comparison) compareMeasurements(h *history, newest []*results.Row) {
 	}
 }
 
-func (c *comparison) judge(t *trend, testID string, before, now []float64) {
+func (c *comparison) judge(t *trend, line results.Planned, before, now []float64) {
 	m, was, is := t.measurement, mean(before), mean(now)
 	allowed, source := noise(m, before, now)
-	plainID, _, _ := strings.Cut(testID, "[")
-	for _, key := range []string{m.Name, plainID + "/" + m.Name, testID + "/" + m.Name} { // the last that is set wins
+	for _, key := range []string{m.Name, line.ScenarioID() + "/" + m.Name, line.TestID + "/" + m.Name} { // the last that is set wins
 		if set, ok := c.options.Tolerances[key]; ok {
 			allowed, source = max(set.Absolute, set.Percent/100*math.Abs(was)), "tolerance"
 			c.tolerancesUsed[key] = true

@@ -87,7 +87,7 @@ func TestManifestTakesKnownHashesOnlyForUnchangedFiles(t *testing.T) {
 func merge(t *testing.T, dirs ...string) (string, exit.Code) {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "new", "run-all")
-	_, err := report.Merge(t.Context(), dirs, out)
+	_, err := report.Merge(t.Context(), dirs, out, report.MergeOptions{})
 	testenv.Check(t, err)
 	bundle, err := report.Verify(t.Context(), out)
 	testenv.Check(t, err)
@@ -148,16 +148,16 @@ func TestMergeRefuses(t *testing.T) {
 		"not a run's folder":         {t.TempDir()},
 	} {
 		parent := t.TempDir()
-		_, err := report.Merge(t.Context(), dirs, filepath.Join(parent, "out"))
+		_, err := report.Merge(t.Context(), dirs, filepath.Join(parent, "out"), report.MergeOptions{})
 		refused(t, err, exit.Usage, want)
 		left, _ := os.ReadDir(parent)
 		same(t, len(left), 0)
 	}
-	_, err := report.Merge(t.Context(), three, three[0])
+	_, err := report.Merge(t.Context(), three, three[0], report.MergeOptions{})
 	refused(t, err, exit.Usage, "never overwritten")
-	_, err = report.Merge(t.Context(), three, filepath.Join(three[0], "evidence", "all"))
+	_, err = report.Merge(t.Context(), three, filepath.Join(three[0], "evidence", "all"), report.MergeOptions{})
 	refused(t, err, exit.Usage, "is inside")
-	_, err = report.Merge(t.Context(), three, t.TempDir())
+	_, err = report.Merge(t.Context(), three, t.TempDir(), report.MergeOptions{})
 	testenv.Check(t, err) // an empty folder holds nothing to lose
 }
 

@@ -159,7 +159,7 @@ func joinRuns(parts []*Bundle) results.Run {
 	unscanned := false
 	for _, part := range parts {
 		r := part.Record.Run
-		run.Shards = append(run.Shards, r)
+		run.Shards, run.RequireVerified = append(run.Shards, r), run.RequireVerified || r.RequireVerified
 		if r.StartedAt.Before(run.StartedAt) {
 			run.StartedAt = r.StartedAt
 		}

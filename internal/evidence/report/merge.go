@@ -21,10 +21,17 @@ import (
 	"tierloop/internal/evidence/results"
 )
 
+// MergeOptions adjust a merge's verdict.
+type MergeOptions struct {
+	RequireVerified bool
+	// OtherTier is the folder of a run whose rows count for the lines that the merged tier skips.
+	OtherTier string
+}
+
 // Merge joins the shards of a run, or runs of different cells of the matrix,
 // into the new run folder out. It refuses parts that are missing, duplicated or
 // not as their manifests say, and leaves nothing behind when it fails.
-func Merge(ctx context.Context, dirs []string, out string) (*results.Record, error) {
+func Merge(ctx context.Context, dirs []string, out string, o MergeOptions) (*results.Record, error) {
 	if entries, err := os.ReadDir(out); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, exit.Errorf(exit.Usage, "%s already exists, and a run's folder is never overwritten\n  give --out a new folder", out)
 	}
@@ -46,6 +53,17 @@ func Merge(ctx context.Context, dirs []string, out string) (*results.Record, err
 		return nil, exit.With(exit.Usage, err)
 	}
 	record.Run.ID = strings.TrimPrefix(filepath.Base(out), "run-")
+	record.Run.RequireVerified = record.Run.RequireVerified || o.RequireVerified
+	if o.OtherTier != "" {
+		other, err := Verify(ctx, o.OtherTier)
+		if err != nil {
+			return nil, exit.With(exit.Usage, err)
+		}
+		if run := other.Record.Run; run.Tier == record.Run.Tier || run.BuildKind != record.Run.BuildKind {
+			return nil, exit.Errorf(exit.Usage, "--other-tier: %s is a %s %s run, want a %s run of the other tier", o.OtherTier, run.Tier, run.BuildKind, record.Run.BuildKind)
+		}
+		record.Borrow(other.Record)
+	}
 
 	if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
 		return nil, err

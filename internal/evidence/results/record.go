@@ -75,6 +75,8 @@ func (r *Record) Verdict() (exit.Code, string) {
 		return exit.NoVerdict, "the environment or the harness failed"
 	case run.Scan != nil && run.Scan.Outcome != ScanClean:
 		return exit.NoVerdict, "the evidence could not be scanned for secrets"
+	case run.RequireVerified && run.Shard.Count < 2 && len(r.Unverified()) > 0: // for shards, the merge applies it
+		return exit.NoVerdict, "not every requirement is verified"
 	case counts[Pass] > 0:
 		return exit.Verified, "every scenario that ran gave its expected result"
 	case run.Shard.Count > 1:

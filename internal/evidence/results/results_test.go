@@ -241,3 +241,49 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestRequireVerified(t *testing.T) {
+	type R = results.Record
+	skip := func(r *R, mitigation string) {
+		r.Rows[1].Result, r.Rows[1].SkipReason, r.Rows[1].Message, r.Rows[1].Mitigation = results.Skip, "why", "why", mitigation
+	}
+	partial := func(r *R) {
+		r.Plan.Requirements[0].Status, r.Plan.Requirements[0].Mitigation = results.Partial, "see traceability matrix, mitigation CHAMBER: none"
+	}
+	otherController := func(r *R) { r.Rows[1].TestID, r.Rows[1].Adapter = r.Rows[0].TestID, "other" }
+	for name, c := range map[string]struct {
+		change func(*R)
+		level  results.Level
+		met    bool
+	}{
+		"all pass":                          {func(*R) {}, results.LevelVerified, true},
+		"shortened":                         {func(r *R) { r.Rows[0].Shortened = results.Shorten(1, 2) }, results.LevelPartial, false},
+		"shortened in a shard":              {func(r *R) { r.Rows[0].Shortened, r.Run.Shard.Count = results.Shorten(1, 2), 2 }, results.LevelPartial, true},
+		"declared skip on one controller":   {func(r *R) { otherController(r); skip(r, "M") }, results.LevelVerified, true},
+		"undeclared skip on one controller": {func(r *R) { otherController(r); skip(r, "") }, results.LevelPartial, false},
+		"declared skip of a strategy":       {func(r *R) { otherController(r); skip(r, "M"); r.Rows[1].Strategy = "other" }, results.LevelPartial, false},
+		"declared skip of a scenario":       {func(r *R) { skip(r, "M") }, results.LevelPartial, false},
+		"its deferred part":                 {func(r *R) { partial(r); skip(r, "CHAMBER") }, results.LevelPartial, true},
+		"another part":                      {func(r *R) { partial(r); skip(r, "M") }, results.LevelPartial, false},
+		"rendered":                          {func(r *R) { r.Rows[0].Rendered, r.Rows[1].Rendered = true, true }, results.LevelVerified, true},
+		"rendered, about pictures": {func(r *R) {
+			r.Rows[0].Rendered, r.Rows[1].Rendered, r.Plan.Requirements[0].RealPictures = true, true, true
+		}, results.LevelPartial, false},
+		"also recorded":      {func(r *R) { r.Rows[0].Rendered, r.Plan.Requirements[0].RealPictures = true, true }, results.LevelVerified, true},
+		"on the other tier":  {func(r *R) { skip(r, ""); r.Borrow(record(results.Fail, results.Pass)) }, results.LevelVerified, true},
+		"fails on the other": {func(r *R) { skip(r, ""); r.Borrow(record(results.Pass, results.Fail)) }, results.LevelFailed, false},
+		"values are not cells": {func(r *R) {
+			r.Rows[1].TestID = r.Rows[0].TestID
+			r.Rows[1].Vary([]results.Setting{{Key: "wind", Value: "8"}})
+			r.Plan.Traced["R"] = 2
+		}, results.LevelPartial, false},
+	} {
+		r := record(results.Pass, results.Pass)
+		r.Run.RequireVerified = true
+		c.change(r)
+		want := map[bool]exit.Code{true: exit.Verified, false: exit.NoVerdict}[c.met]
+		if code, _ := r.Verdict(); code != want || r.Coverage()[0].Level != c.level {
+			t.Errorf("%s: exit %d with %+v, want %d and %s", name, code, r.Coverage()[0], want, c.level)
+		}
+	}
+}

@@ -69,6 +69,26 @@ type Setting struct {
 	Value string `json:"value"`
 }
 
+// Vary gives the line its values, which join its id: LOOP-01[world.wind=8].
+func (p *Planned) Vary(settings []Setting) {
+	p.Varied = settings
+	p.TestID += p.variant()
+}
+
+func (p Planned) variant() string {
+	if len(p.Varied) == 0 {
+		return ""
+	}
+	parts := make([]string, len(p.Varied))
+	for i, s := range p.Varied {
+		parts[i] = s.Key + "=" + s.Value
+	}
+	return "[" + strings.Join(parts, ",") + "]"
+}
+
+// ScenarioID is the line's id without the values of --vary.
+func (p Planned) ScenarioID() string { return strings.TrimSuffix(p.TestID, p.variant()) }
+
 // The values of Row.Clock.
 const (
 	Wall    = "wall"

@@ -23,6 +23,7 @@ const (
 	Running     State = "running"     // or killed, and nothing has finished its folder
 	Complete    State = "complete"    // every planned line was attempted
 	Interrupted State = "interrupted" // by a signal
+	Stopped     State = "stopped"     // by -x, at its first failure
 	Aborted     State = "aborted"     // by a fault of the environment: see Run.Problems
 	Abandoned   State = "abandoned"   // its process died; another one finished the folder
 )
@@ -56,6 +57,11 @@ type Run struct {
 	TimingsMS      map[string]int64 `json:"timings_ms,omitempty"`
 	Scan           *Scan            `json:"secret_scan,omitempty"` // nil: not scanned
 
+	// RequireVerified makes every requirement that is not deferred a part of the verdict.
+	RequireVerified bool `json:"require_verified,omitempty"`
+	// OtherTier has another run's rows for lines that this run's tier skips. They count for coverage alone.
+	OtherTier []Row `json:"other_tier,omitempty"`
+
 	Shards []Run `json:"shards,omitempty"` // the runs that were merged into this one
 }
 
@@ -66,6 +72,8 @@ func (r Run) Faults() []string {
 	case Complete:
 	case Running:
 		faults = append(faults, "the run is incomplete: it is still going, or it was killed")
+	case Stopped:
+		faults = append(faults, "the run is incomplete: -x stopped it at its first failure")
 	case Abandoned:
 		faults = append(faults, "the run is incomplete: tierloop was killed")
 	default:
@@ -123,6 +131,8 @@ type Requirement struct {
 	Text       string `json:"text"`
 	Status     Status `json:"status"`
 	Mitigation string `json:"mitigation,omitempty"`
+	// RealPictures says that it is about matching a real camera's pictures, which rendered frames cannot verify.
+	RealPictures bool `json:"real_pictures,omitempty"`
 }
 
 // Plan is what a run set out to do.

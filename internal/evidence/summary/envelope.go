@@ -53,11 +53,7 @@ func Envelopes(rows []results.Row) []Envelope {
 		if len(row.Varied) == 0 || row.Result == results.Skip {
 			continue
 		}
-		plain := results.Row{Planned: results.Planned{TestID: row.TestID, Cell: row.Cell}, Case: row.Case}
-		if at := strings.LastIndex(row.TestID, "["+row.Varied[0].Key+"="); at > 0 {
-			plain.TestID = row.TestID[:at]
-		}
-		label := plain.Label()
+		label := results.Row{Planned: results.Planned{TestID: row.ScenarioID(), Cell: row.Cell}, Case: row.Case}.Label()
 		if members[label] == nil {
 			labels = append(labels, label)
 		}

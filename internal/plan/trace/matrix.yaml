@@ -3,13 +3,13 @@
 version: 1
 
 requirements:
-  - {id: AC-1.1, text: 80 % of still images are located within 50 m}
-  - {id: AC-1.2, text: 50 % of still images are located within 20 m}
-  - {id: AC-1.3, text: "Drift between satellite anchors is under 100 m, or 50 m with the IMU"}
+  - {id: AC-1.1, text: 80 % of still images are located within 50 m, real_pictures: true}
+  - {id: AC-1.2, text: 50 % of still images are located within 20 m, real_pictures: true}
+  - {id: AC-1.3, text: "Drift between satellite anchors is under 100 m, or 50 m with the IMU", real_pictures: true}
   - {id: AC-1.4, text: Each estimate has a 95 % covariance and a source label}
-  - {id: AC-2.1a, text: 95 % of frames register against the frame before}
-  - {id: AC-2.1b, text: Frames register against satellite tiles}
-  - {id: AC-2.2, text: "Reprojection error is under 1 px between frames, 2.5 px against tiles"}
+  - {id: AC-2.1a, text: 95 % of frames register against the frame before, real_pictures: true}
+  - {id: AC-2.1b, text: Frames register against satellite tiles, real_pictures: true}
+  - {id: AC-2.2, text: "Reprojection error is under 1 px between frames, 2.5 px against tiles", real_pictures: true}
   - {id: AC-3.1, text: An outlier frame adds at most 50 m of error}
   - {id: AC-3.2, text: The estimate recovers after a sharp turn}
   - {id: AC-3.3, text: Three or more disconnected segments are joined}
@@ -33,7 +33,7 @@ requirements:
   - {id: AC-8.3, text: The SUT works from its preloaded tile cache}
   - {id: AC-8.4, text: Tiles made in flight are accepted by the satellite service}
   - {id: AC-8.5, text: No raw frame is kept}
-  - {id: AC-8.6, text: Retrieval finds a tile within 100 m of each image, status: partial, mitigation: SCENE-CHANGE}
+  - {id: AC-8.6, text: Retrieval finds a tile within 100 m of each image, status: partial, mitigation: SCENE-CHANGE, real_pictures: true}
   - {id: AC-NEW-1, text: The first fix comes within 30 s of a cold start}
   - {id: AC-NEW-2, text: The SUT takes over quickly from a spoofed GPS}
   - {id: AC-NEW-3, text: The FDR stays within 64 GB and logs what it drops}

@@ -27,10 +27,14 @@ const (
 
 // Matrix is the built-in file, with any of the user's laid over it.
 type Matrix struct {
-	Version      int           `yaml:"version"`
+	Version int `yaml:"version"`
+	// Replace drops the requirements of earlier files, the built-in one among them.
+	Replace      bool          `yaml:"replace"`
 	Requirements []Requirement `yaml:"requirements"`
 	Mitigations  []Mitigation  `yaml:"mitigations"`
 	Exceptions   []Exception   `yaml:"exceptions"`
+
+	replaced map[string]bool // the ids that were dropped, and not given again
 }
 
 // Requirement is something that scenarios trace to.
@@ -41,6 +45,10 @@ type Requirement struct {
 	// DeferredPart names the part of a partial requirement that gets a SKIP row.
 	DeferredPart string `yaml:"deferred_part"`
 	Mitigation   string `yaml:"mitigation"` // required unless covered
+	// RealPictures says that rendered frames alone cannot verify it.
+	RealPictures bool `yaml:"real_pictures"`
+	// Scenarios trace to it, beside those that say so themselves.
+	Scenarios []string `yaml:"scenarios"`
 }
 
 // Mitigation says why something is not verified, and what is done instead.
@@ -64,7 +72,7 @@ type Exception struct {
 // Load returns the built-in matrix and the user's files as one. An entry
 // replaces an earlier file's entry with the same id.
 func Load(paths ...string) (*Matrix, error) {
-	var whole, layer Matrix
+	whole, layer := Matrix{replaced: map[string]bool{}}, Matrix{}
 	if err := errors.Join(yamlfile.Decode(builtIn, &layer), whole.add(layer)); err != nil {
 		return nil, fmt.Errorf("built-in traceability matrix: %w", err)
 	}
@@ -83,6 +91,15 @@ func Load(paths ...string) (*Matrix, error) {
 func (m *Matrix) add(layer Matrix) error {
 	if layer.Version > 1 {
 		return fmt.Errorf("version is %d, and this tierloop reads version 1", layer.Version)
+	}
+	if layer.Replace {
+		for _, r := range m.Requirements {
+			m.replaced[r.ID] = true
+		}
+		m.Requirements = nil
+	}
+	for _, r := range layer.Requirements {
+		delete(m.replaced, r.ID)
 	}
 	var problems []error
 	var err error
@@ -169,6 +186,17 @@ func (m *Matrix) checkCitation(id string) error {
 	return nil
 }
 
+// Traces is what a scenario traces to, given what it says itself.
+func (m *Matrix) Traces(scenario string, own []string) []string {
+	ids := slices.DeleteFunc(slices.Clone(own), func(id string) bool { return m.replaced[id] })
+	for _, r := range m.Requirements {
+		if slices.Contains(r.Scenarios, scenario) && !slices.Contains(ids, r.ID) {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}
+
 // Cite is the message of a row that rests on a mitigation entry.
 func (m *Matrix) Cite(id string) string {
 	i := slices.IndexFunc(m.Mitigations, func(entry Mitigation) bool { return entry.ID == id })
@@ -189,7 +217,9 @@ func (e Exception) Covers(cell results.Cell, tier results.Tier) bool {
 func (m *Matrix) Stored() []results.Requirement {
 	stored := make([]results.Requirement, len(m.Requirements))
 	for i, r := range m.Requirements {
-		stored[i] = results.Requirement{ID: r.ID, Text: r.Text, Status: cmp.Or(r.Status, results.Covered), Mitigation: m.Cite(r.Mitigation)}
+		stored[i] = results.Requirement{
+			ID: r.ID, Text: r.Text, Status: cmp.Or(r.Status, results.Covered), Mitigation: m.Cite(r.Mitigation), RealPictures: r.RealPictures,
+		}
 	}
 	return stored
 }
