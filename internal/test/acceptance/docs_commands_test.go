@@ -55,7 +55,7 @@ var slowRuns = regexp.MustCompile(`^tierloop run .*(FT-N-04|FT-P-09|AC-3)`)
 
 // seeds make the files that a page's commands name.
 var seeds = map[string]string{
-	"docs/reports.md": "tierloop run -k SMOKE-01 --run-id 42",
+	"docs/reports.md": "tierloop run -k SMOKE-01 --run-id 41; tierloop run -k SMOKE-01 --run-id 42",
 	"docs/tier2.md":   "echo 'RAM 2257/7620MB (lfb 4x4MB) SWAP 0/3810MB (cached 0MB) CPU [2%@729,off] cpu@47.5C' > tegrastats.log",
 	"docs/isolation.md": `mkdir deploy
 		echo 'services: {nav: {image: nav}}' > deploy/compose.yaml
