@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +15,7 @@ import (
 )
 
 func importCommand() *cobra.Command {
-	return group("import", "Make a data folder or a tile cache from what a team has", importMapCommand(), importStillsCommand())
+	return group("import", "Make a data folder or a tile cache from what a team has", importFlightCommand(), importMapCommand(), importStillsCommand())
 }
 
 // importInto adds --out to a command, and has it run work.
@@ -27,6 +29,39 @@ func importInto(cmd *cobra.Command, work func(args []string, out importer.Output
 		return work(args, importer.Output{Dir: *dir, Log: cmd.OutOrStdout()})
 	}
 	return cmd
+}
+
+func importFlightCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "flight LOG [VIDEO] --out DIR",
+		Short: "Make a data folder from an autopilot's log and the flight's video",
+		Long: "Make a data folder from a .tlog, an ArduPilot DataFlash .bin or a CSV export of either, and the flight's video.\n" +
+			"Times are seconds from the start of the log.",
+		Args: cobra.RangeArgs(1, 2),
+	}
+	var o importer.FlightOptions
+	seconds := func(into **time.Duration, name, usage string) {
+		cmd.Flags().Func(name, usage, func(text string) error {
+			value, err := time.ParseDuration(text + "s")
+			if err != nil || strings.HasSuffix(text, "m") {
+				value, err = time.ParseDuration(text)
+			}
+			if err != nil || value.Abs() > 1000*time.Hour {
+				return errors.New("want seconds, such as 12.5")
+			}
+			*into = &value
+			return nil
+		})
+	}
+	seconds(&o.Offset, "offset", "The `time` of the video's first frame (default where its turning fits the gyros)")
+	seconds(&o.From, "from", "Keep the flight from this `time` on (default its longest part in the air)")
+	seconds(&o.To, "to", "Keep the flight until this `time`")
+	return importInto(cmd, func(args []string, out importer.Output) error {
+		if len(args) == 1 && o.Offset != nil {
+			return exit.Errorf(exit.Usage, "--offset needs a video")
+		}
+		return importer.Flight(cmd.Context(), args[0], append(args, "")[1], out, o)
+	})
 }
 
 func importMapCommand() *cobra.Command {

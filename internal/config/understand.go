@@ -62,6 +62,9 @@ func (l *loader) single(s *setting, typ reflect.Type, node *yaml.Node) (reflect.
 	if s.key.isPath() && text != "" {
 		if text, err = l.absolute(text, s.origin); err == nil && !l.switchedOff(s) {
 			err = checkExists(s.key.tag.Get("is"), text)
+			if command := s.key.tag.Get("import"); command != "" && errors.Is(err, errFile) {
+				err = fmt.Errorf("%w\n  make one with: tierloop import %s --out DIR", err, command)
+			}
 		}
 		if err != nil {
 			return reflect.Value{}, err
@@ -80,6 +83,8 @@ func (l *loader) switchedOff(s *setting) bool {
 	return choice.value == "synthetic"
 }
 
+var errFile = errors.New("is a file, want a folder")
+
 func checkExists(form, path string) error {
 	switch info, err := os.Stat(path); {
 	case form == "path":
@@ -88,7 +93,7 @@ func checkExists(form, path string) error {
 	case info.IsDir() && form == "file":
 		return fmt.Errorf("%s is a folder, want a file", printable(path))
 	case !info.IsDir() && form == "dir":
-		return fmt.Errorf("%s is a file, want a folder", printable(path))
+		return fmt.Errorf("%s %w", printable(path), errFile)
 	}
 	return nil
 }

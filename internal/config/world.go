@@ -4,13 +4,13 @@ import "time"
 
 // Data binds the user's recorded input.
 type Data struct {
-	Dir             string `yaml:"dir" is:"dir" doc:"Folder with the flight (video and data_imu.csv), the stills and coordinates.csv."`
+	Dir             string `yaml:"dir" is:"dir" import:"flight LOG VIDEO" doc:"Folder with the flight (video and data_imu.csv), the stills and coordinates.csv."`
 	ExpectedResults string `yaml:"expected_results" is:"dir" doc:"Folder of expected results. Default: expected_results in data.dir."`
 }
 
 // TileCache binds the user's tiles.
 type TileCache struct {
-	Dir string `yaml:"dir" is:"dir" doc:"A prebuilt tile cache: tiles/, manifest.csv and descriptors.index."`
+	Dir string `yaml:"dir" is:"dir" import:"map SOURCE" doc:"A prebuilt tile cache: tiles/, manifest.csv and, if the SUT needs it, descriptors.index."`
 }
 
 // Camera describes the camera. The zero value is the default one, with no flaws.
@@ -44,7 +44,7 @@ type Mount struct {
 
 // World describes simulated flights. The zero value is the default route in calm air.
 type World struct {
-	Map            string   `yaml:"map" is:"dir" doc:"The ground that the camera sees: a tile cache, or ZOOM/X/Y.jpg files. Default: synthetic."`
+	Map            string   `yaml:"map" is:"dir" import:"map SOURCE" doc:"The ground that the camera sees: a tile cache, or ZOOM/X/Y.jpg files. Default: synthetic."`
 	Route          string   `yaml:"route" is:"file" doc:"A mission (.plan, .waypoints), or a CSV file of lat, lon and height. Default: a lap on the map."`
 	Height         float64  `yaml:"height" min:"15" max:"3000" doc:"Metres above the ground; it replaces the heights of world.route. Default: those, or 100."`
 	Speed          float64  `yaml:"speed" min:"8" max:"60" doc:"Airspeed in m/s. Default: that of world.route, or 20."`

@@ -16,6 +16,7 @@ import (
 const (
 	TelemetryFile = "data_imu.csv"
 	FramesDir     = "frames"
+	AlignmentFile = "alignment.png"
 	TruthFile     = "coordinates.csv"
 	AccuracyFile  = "position_accuracy.csv"
 )

@@ -103,22 +103,27 @@ func named(images []string, name string) (matches []string) {
 // Images returns the paths of the JPEG and PNG files in a folder, with frame9
 // before frame10.
 func Images(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, exit.With(exit.Usage, err)
+	images, _, err := ListImages(dir)
+	if err == nil && len(images) == 0 {
+		err = exit.Errorf(exit.Usage, "%s holds no .jpg or .png file", dir)
 	}
-	var paths []string
+	return images, err
+}
+
+// ListImages is Images for a folder that may have none. It also names its other files, but for hidden ones.
+func ListImages(dir string) (images, others []string, err error) {
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		name := strings.ToLower(entry.Name())
-		if !entry.IsDir() && name[0] != '.' && slices.Contains([]string{".jpg", ".jpeg", ".png"}, filepath.Ext(name)) {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
+		switch name := strings.ToLower(entry.Name()); {
+		case entry.IsDir() || name[0] == '.':
+		case slices.Contains([]string{".jpg", ".jpeg", ".png"}, filepath.Ext(name)):
+			images = append(images, filepath.Join(dir, entry.Name()))
+		default:
+			others = append(others, entry.Name())
 		}
 	}
-	if len(paths) == 0 {
-		return nil, exit.Errorf(exit.Usage, "%s holds no .jpg or .png file", dir)
-	}
-	slices.SortFunc(paths, text.Natural)
-	return paths, nil
+	slices.SortFunc(images, text.Natural)
+	return images, others, exit.With(exit.Usage, err)
 }
 
 // WriteTruth writes the stills' coordinates.csv.

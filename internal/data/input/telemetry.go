@@ -3,7 +3,7 @@
 package input
 
 import (
-	"encoding/csv"
+	"bufio"
 	"io"
 	"math"
 	"slices"
@@ -13,11 +13,15 @@ import (
 
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
+	"tierloop/internal/base/exit"
 	"tierloop/internal/data/table"
 )
 
+// MaxRows is the most that data_imu.csv may have: more than five hours at 50 Hz.
+const MaxRows = 1_000_000
+
 const (
-	maxRows = 1_000_000 // more than a day at 10 Hz
+	radian  = math.Pi / 180 // in a degree
 	maxStep = 10 * time.Second
 
 	bootColumn = "timestamp(ms)"
@@ -57,7 +61,6 @@ func channels(row *flight.Row) (before, after []channel) {
 
 // optionalChannels are the columns that a recording may lack. Its yaw, when it has one, is the row's heading.
 func optionalChannels(row *flight.Row, yawDeg *float64) []channel {
-	const radian = math.Pi / 180
 	return []channel{
 		{"ATTITUDE.roll", &row.RollDeg, radian, -3.2, 3.2},
 		{"ATTITUDE.pitch", &row.PitchDeg, radian, -1.6, 1.6},
@@ -83,7 +86,7 @@ func telemetryHeader() []string {
 func ReadTelemetry(path string) ([]flight.Row, error) {
 	var columns []table.Column
 	for _, name := range telemetryHeader() {
-		columns = append(columns, table.Column{Name: name, Aliases: []string{name[strings.IndexByte(name, '.')+1:]}})
+		columns = append(columns, table.Column{Name: name, Aliases: []string{name[strings.IndexByte(name, '.')+1:]}, Optional: name == timeColumn})
 	}
 	var row flight.Row
 	var yawDeg float64
@@ -99,13 +102,17 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 
 	var rows []flight.Row
 	var start float64
+	clock, perSecond := timeColumn, 1.0
+	if t.Index(timeColumn) < 0 { // as UAV Log Viewer exports it
+		clock, perSecond = bootColumn, 1000
+	}
 	before, after := channels(&row)
 	plain := append(before, after...)
 	for r, err := range t.Rows() {
 		if err != nil {
 			return nil, err
 		}
-		seconds := r.Number(timeColumn, -1e10, 1e10)
+		seconds := r.Number(clock, -1e10*perSecond, 1e10*perSecond) / perSecond
 		if len(rows) == 0 {
 			start = seconds
 		}
@@ -124,10 +131,10 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 			row.HeadingDeg = math.Mod(yawDeg+360, 360)
 		}
 		if len(rows) > 0 {
-			checkStep(r, row.At-rows[len(rows)-1].At)
+			checkStep(r, clock, row.At-rows[len(rows)-1].At)
 		}
-		if len(rows) == maxRows {
-			r.Failf("more than %d rows: cut the flight", maxRows)
+		if len(rows) == MaxRows {
+			r.Failf("more than %d rows: cut the flight", MaxRows)
 		}
 		if r.Err() != nil {
 			return nil, r.Err()
@@ -140,12 +147,12 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 	return rows, nil
 }
 
-func checkStep(r *table.Row, step time.Duration) {
+func checkStep(r *table.Row, clock string, step time.Duration) {
 	switch {
 	case step <= 0:
-		r.Failf("%s is %s, which is not after the row before: sort the rows by %[1]s and remove duplicates", timeColumn, r.Text(timeColumn))
+		r.Failf("%s is %s, which is not after the row before: sort the rows by %[1]s and remove duplicates", clock, r.Text(clock))
 	case step > maxStep:
-		r.Failf("%s is %s, %v after the row before: want seconds, and gaps of at most %v", timeColumn, r.Text(timeColumn), step, maxStep)
+		r.Failf("%s is %s, %v after the row before: want seconds, and gaps of at most %v", clock, r.Text(clock), step, maxStep)
 	}
 }
 
@@ -159,7 +166,7 @@ func point(r *table.Row, lat, lon string) geo.Point {
 
 // WriteTelemetry writes data_imu.csv, with the optional columns if any row has an attitude or an airspeed.
 func WriteTelemetry(w io.Writer, rows []flight.Row) error {
-	out := csv.NewWriter(w)
+	out := bufio.NewWriter(w)
 	header := telemetryHeader()
 	var row flight.Row
 	var yawDeg float64
@@ -169,24 +176,35 @@ func WriteTelemetry(w io.Writer, rows []flight.Row) error {
 			header, after = append(header, c.name), append(after, c)
 		}
 	}
-	_ = out.Write(header) // Error reports the first failure
+	_, _ = out.WriteString(strings.Join(header, ",") + "\n") // Flush reports the first failure
+	var line []byte
+	cell := func(value float64) { line = append(appendDecimal(line, value), ',') }
+	plain := slices.Concat(before, after)
 	for _, row = range rows {
-		yawDeg = math.Remainder(row.HeadingDeg, 360)
-		cells := []string{decimal(row.BootMS), decimal(row.At.Seconds())}
+		yawDeg, line = math.Remainder(row.HeadingDeg, 360), line[:0]
+		for _, c := range plain {
+			if value := *c.field * c.scale; !(value >= c.low && value <= c.high) {
+				return exit.Errorf(exit.Usage, "%s is %g at %.1f s of the flight, want %g to %g", c.name, value, row.At.Seconds(), c.low, c.high)
+			}
+		}
+		cell(row.BootMS)
+		cell(row.At.Seconds())
 		for _, c := range before {
-			cells = append(cells, decimal(*c.field*c.scale))
+			cell(*c.field * c.scale)
 		}
-		cells = append(cells, decimal(row.Position.Lat), decimal(row.Position.Lon))
+		cell(row.Position.Lat)
+		cell(row.Position.Lon)
 		for _, c := range after {
-			cells = append(cells, decimal(*c.field*c.scale))
+			cell(*c.field * c.scale)
 		}
-		_ = out.Write(cells)
+		_, _ = out.Write(append(line[:len(line)-1], '\n'))
 	}
-	out.Flush()
-	return out.Error()
+	return out.Flush()
 }
 
-// decimal stops at seven places, which hides what scaling added.
-func decimal(value float64) string {
-	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(value, 'f', 7, 64), "0"), ".")
+func decimal(value float64) string { return string(appendDecimal(nil, value)) }
+
+// appendDecimal stops at seven places, which hides what scaling added.
+func appendDecimal(text []byte, value float64) []byte {
+	return strconv.AppendFloat(text, math.Round(value*1e7)/1e7, 'f', -1, 64)
 }

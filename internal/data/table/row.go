@@ -40,7 +40,10 @@ func (r *Row) cell(i int) string {
 }
 
 // Has reports whether the column exists and this row's cell is not empty.
-func (r *Row) Has(column string) bool { return r.cell(r.table.Index(column)) != "" }
+func (r *Row) Has(column string) bool { return r.HasAt(r.table.Index(column)) }
+
+// HasAt is Has for a place in the header.
+func (r *Row) HasAt(i int) bool { return r.cell(i) != "" }
 
 // Text is a cell that must not be empty.
 func (r *Row) Text(column string) string { return r.text(r.table.Index(column), column) }

@@ -44,7 +44,7 @@ type Table struct {
 	style
 }
 
-// Open finds the first line that has all the columns that are not optional.
+// Open finds the first line that has all the columns that are not optional or, if all are, two of them.
 func Open(path string, columns ...Column) (*Table, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -94,12 +94,12 @@ func (t *Table) findHeader(columns []Column) error {
 			if err != nil {
 				return err
 			}
-			if len(missing) == 0 {
+			if len(missing) == 0 && len(t.index) >= min(len(columns), 2) {
 				t.style = t.findStyle(start[offset:])
 				_, err = t.input.Discard(offset)
 				return err
 			}
-			if len(t.index) > 0 && (nearest == nil || len(missing) < len(nearest)) {
+			if len(t.index) > 0 && len(missing) > 0 && (nearest == nil || len(missing) < len(nearest)) {
 				nearest, nearestLine = missing, t.headerLine
 			}
 		}
@@ -117,6 +117,9 @@ func (t *Table) findHeader(columns []Column) error {
 	}
 	t.Header = nil
 	all, _ := t.match(columns)
+	if all == nil {
+		all = []string{columns[0].Name, "and the like"}
+	}
 	return t.Errorf(1, "no header row: want one with the columns %s", strings.Join(all, ", "))
 }
 
