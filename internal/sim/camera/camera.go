@@ -108,11 +108,18 @@ func (m Model) Develop(data []byte, flaws flight.Flaws, seed uint64) ([]byte, er
 	if header == (Header{m.Width, m.Height, m.Channels, true}) && !spoils(flaws) {
 		return data, nil
 	}
+	return m.develop(data, flaws, seed)
+}
+
+// Encode is Develop with no flaws, whose result always has the header of Black's.
+func (m Model) Encode(data []byte) ([]byte, error) { return m.develop(data, flight.Flaws{}, 0) }
+
+func (m Model) develop(data []byte, flaws flight.Flaws, seed uint64) ([]byte, error) {
 	source, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
-	wider := float64(header.Width*m.Height) / float64(header.Height*m.Width)
+	wider := float64(source[0].width*m.Height) / float64(source[0].height*m.Width)
 	p := m.newPicture()
 	for channel, out := range p {
 		if channel >= len(source) {

@@ -86,3 +86,12 @@ func (m Model) Check() error {
 	}
 	return nil
 }
+
+// CheckStream reports why RTP/JPEG cannot carry this camera's pictures.
+func (m Model) CheckStream() error {
+	const unit, largest = 8, 2040
+	if m.Width%unit != 0 || m.Height%unit != 0 || max(m.Width, m.Height) > largest {
+		return fmt.Errorf("the size is %dx%d: RTP/JPEG wants multiples of %d, up to %d", m.Width, m.Height, unit, largest)
+	}
+	return nil
+}
