@@ -30,7 +30,8 @@ const degree = math.Pi / 180
 type Aircraft struct {
 	*airframe.Model
 	flight.Conditions
-	GPS control.GPS
+	GPS   control.GPS
+	Hoist Hoist
 	// Start is the time on the firmware's clock at which the model's began.
 	Start time.Duration
 	// KeepsGPS says that the SUT is a second receiver, so the aircraft's own outlasts the hand-over.
@@ -47,6 +48,8 @@ func (a *Aircraft) Fly(to time.Duration, c airframe.Controls) {
 // Truth is the state at a time on the firmware's clock, which may be a few milliseconds past the model's.
 func (a *Aircraft) Truth(at time.Duration) flight.State {
 	s := a.State()
+	below, climb, _ := a.Hoist.At(at)
+	s.AltM, s.Velocity[2] = s.AltM-below, s.Velocity[2]-climb
 	seconds := (at - a.Start - s.At).Seconds()
 	if s.At = at; seconds == 0 {
 		return s

@@ -55,6 +55,7 @@ func startSITL(i *firmware.Instance, params map[string]float32, m *machine) (eng
 	at, altM := home, float64(homeAltM)
 	if c := i.Spec.Loop; c != nil {
 		m.aircraft = &aircraft.Aircraft{Model: airframe.New(*c), Conditions: *c, KeepsGPS: i.Spec.SecondReceiver}
+		m.aircraft.Hoist.HeightM = c.Route.Waypoints[0].HeightM
 		at, altM = c.Route.Waypoints[0].Point, c.GroundAltM
 	}
 	args := []string{
@@ -133,7 +134,9 @@ func (s *sitl) sensors(b []byte) []byte {
 	if a := s.machine.aircraft; a != nil {
 		a.Fly(s.now, s.controls)
 		readings, attitude, position, velocity = a.Sensors(), a.Quaternion(), a.Position(), a.Velocity()
-		position[2] = a.GroundAltM - readings.AltM // from which the firmware makes its barometer
+		below, climb, acceleration := a.Hoist.At(s.now)
+		readings.Acc[2], velocity[2] = readings.Acc[2]-acceleration, velocity[2]-climb
+		position[2] = a.GroundAltM - readings.AltM + below // from which the firmware makes its barometer
 	}
 	list := func(name string, values []float64) {
 		b = append(b, name...)

@@ -21,7 +21,7 @@ const (
 	settleFor = 5 * time.Second
 )
 
-// prepare takes the aircraft, which is held still in the air, from standby to flying its mission.
+// prepare takes the aircraft from standby on the ground to flying its mission.
 func (s *sitl) prepare(ctx context.Context) error {
 	m := s.machine
 	if err := m.checkParameters(ctx); err != nil || m.aircraft == nil {
@@ -33,29 +33,29 @@ func (s *sitl) prepare(ctx context.Context) error {
 	if err := m.until(ctx, "healthy estimator", nil, m.watcher.healthy); err != nil {
 		return err
 	}
-	// Home goes on the ground, so that relative_alt is the height above it.
-	setHome := &apm.MessageCommandInt{TargetSystem: 1, TargetComponent: 1, Command: common.MAV_CMD_DO_SET_HOME, Z: float32(m.aircraft.GroundAltM)}
-	setHome.X, setHome.Y = m.aircraft.Route.Waypoints[0].E7()
-	for _, step := range []struct {
-		id       common.MAV_CMD
-		question mavlink.Message
-	}{
-		{common.MAV_CMD_COMPONENT_ARM_DISARM, command(common.MAV_CMD_COMPONENT_ARM_DISARM, 1, forceArming)},
-		{common.MAV_CMD_DO_SET_HOME, setHome},
-		{common.MAV_CMD_DO_SET_MODE, command(common.MAV_CMD_DO_SET_MODE, 1, float32(apm.PLANE_MODE_AUTO))},
-	} {
-		_, err := ask(ctx, m, "acceptance of "+step.id.String(), step.question, func(ack *apm.MessageCommandAck) bool {
-			return ack.Command == step.id && ack.Result == apm.MAV_RESULT_ACCEPTED
-		})
-		if err != nil {
-			return err
-		}
+	if err := m.order(ctx, command(common.MAV_CMD_COMPONENT_ARM_DISARM, 1, forceArming)); err != nil {
+		return err
+	}
+	m.aircraft.Hoist.From = m.now
+	if err := m.Advance(ctx, m.now+m.aircraft.Hoist.Length()); err != nil {
+		return err
+	}
+	if err := m.order(ctx, command(common.MAV_CMD_DO_SET_MODE, 1, float32(apm.PLANE_MODE_AUTO))); err != nil {
+		return err
 	}
 	m.aircraft.Launch()
 	if err := m.Advance(ctx, m.now+settleFor); err != nil {
 		return err
 	}
+	m.watcher.reached = 0 // the start is not one
 	return m.until(ctx, "flight in AUTO", nil, func() bool { return m.watcher.onMission() && m.watcher.healthy() && m.aircraft.Flying() })
+}
+
+func (m *machine) order(ctx context.Context, c *apm.MessageCommandLong) error {
+	_, err := ask(ctx, m, "acceptance of "+c.Command.String(), c, func(ack *apm.MessageCommandAck) bool {
+		return ack.Command == c.Command && ack.Result == apm.MAV_RESULT_ACCEPTED
+	})
+	return err
 }
 
 // checkParameters matters because the firmware passes over an unknown name in its defaults.
@@ -83,10 +83,11 @@ func (m *machine) checkParameters(ctx context.Context) error {
 	return nil
 }
 
-// mission flies the route for ever. Item 0 is home, and item n the first waypoint.
+// mission flies the route for ever. Item 0 is home. Item 1 is where the aircraft
+// starts: towards a first item ArduPlane flies straight, and holds no leg.
 func mission(c flight.Conditions) (items []apm.MessageMissionItemInt) {
 	waypoints := c.Route.Waypoints
-	for _, w := range slices.Concat(waypoints, waypoints[:1]) {
+	for _, w := range slices.Concat(waypoints[:1], waypoints) {
 		item := apm.MessageMissionItemInt{Command: common.MAV_CMD_NAV_WAYPOINT, Frame: common.MAV_FRAME_GLOBAL, Z: float32(c.GroundAltM + w.HeightM)}
 		item.X, item.Y = w.E7()
 		items = append(items, item)

@@ -70,7 +70,7 @@ func (n *navigator) step(a *Autopilot, gps *receiver, sourceIsGPS bool) {
 	}
 	n.Steer(n.estimate())
 	for ; n.reached < n.Reached(); n.reached++ {
-		a.broadcast(&apm.MessageMissionItemReached{Seq: uint16(n.reached%len(n.Route.Waypoints) + 1)})
+		a.broadcast(&apm.MessageMissionItemReached{Seq: uint16((n.reached+1)%len(n.Route.Waypoints) + 1)})
 	}
 }
 
@@ -90,7 +90,7 @@ func (n *navigator) fuse(gps *receiver, delay float64, useVelocity bool) {
 	}
 
 	switch {
-	case n.positionRatio > 1 && n.now-n.accepted > resetAfter:
+	case n.now-n.accepted > resetAfter: // it starts again from the fix, right or wrong
 		n.Position, n.pp, n.pv, n.accepted = position, rp, 0, n.now
 		if useVelocity {
 			n.Velocity, n.vv = velocity, rv
