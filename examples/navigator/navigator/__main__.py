@@ -13,6 +13,7 @@ from . import mavlink, stepped
 from .app import App
 from .ardupilot import ArduPilot
 from .camera import Camera
+from .frames import Folder, Stream
 from .inav import INav
 from .link import Link
 from .mistakes import Mistaken
@@ -25,11 +26,6 @@ from .tilemap import TileMap
 log = logging.getLogger("navigator")
 
 
-def newest_frame(folder: Path) -> int:
-    names = os.listdir(folder) if folder.is_dir() else []
-    return max((int(name[:-4]) for name in names if name.endswith(".jpg") and name[:-4].isdecimal()), default=-1)
-
-
 def main() -> None:
     env = os.environ
     logging.basicConfig(level=env.get("LOG_LEVEL", "info").upper(), format="%(asctime)s %(levelname)s %(message)s")
@@ -37,7 +33,7 @@ def main() -> None:
     cv2.setNumThreads(1)  # the pictures are small, and the same frames then give the same fixes
 
     recorder = Recorder(Path(env["FDR_DIR"]))
-    camera, tiles, frames = Camera(Path(env["CAMERA_FILE"])), TileMap(), Path(env["FRAME_DIR"])
+    camera, tiles = Camera(Path(env["CAMERA_FILE"])), TileMap()
     try:
         tiles.load(Path(env["TILE_CACHE_DIR"]))
     except FileNotFoundError as error:
@@ -49,7 +45,8 @@ def main() -> None:
     fc, gcs = Link(env.get("FC_ADDRESS")), Link(env.get("GCS_ADDRESS"))
     autopilot = INav(fc) if env.get("FC_ADAPTER") == "inav" else ArduPilot(mavlink.Channel(fc, key, link_id=0))
     station, publisher = Station(mavlink.Channel(gcs, key, link_id=1), autopilot), Publisher(camera, env)
-    app = App(navigator, autopilot, station, recorder, publisher, frames)
+    frames: Stream | Folder = Stream(env["CAMERA_URL"]) if "CAMERA_URL" in env else Folder(Path(env["FRAME_DIR"]))
+    app = App(navigator, autopilot, station, recorder, publisher, frames.read)
     log.info("navigator is up, with %d blocks of map", len(tiles.dates))
 
     try:
@@ -59,7 +56,7 @@ def main() -> None:
                 publisher.wait()
             signal.pause()  # time has stopped for good
         while True:
-            app.tick(time.time, newest_frame(frames))
+            app.tick(time.time, frames.newest())
             time.sleep(0.01)
     finally:
         publisher.close()

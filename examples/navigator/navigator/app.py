@@ -1,9 +1,8 @@
-"""Joins the navigator to the camera's folder, the links and the recorder. Its times are Unix times."""
+"""Joins the navigator to the camera, the links and the recorder. Its times are Unix times."""
 
 import logging
 import re
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 from typing import Callable, Optional
 
 from .autopilot import Autopilot
@@ -24,9 +23,9 @@ RELOC = re.compile(r"RELOC:\s*(-?\d+\.?\d*),\s*(-?\d+\.?\d*),\s*(\d+\.?\d*)")
 
 class App:
     def __init__(self, navigator: Navigator, autopilot: Autopilot, station: Station, recorder: Recorder,
-                 publisher: Publisher, frames: Path) -> None:
+                 publisher: Publisher, jpeg_of: Callable[[int], bytes]) -> None:
         self.navigator, self.autopilot, self.station = navigator, autopilot, station
-        self.recorder, self.publisher, self.frames = recorder, publisher, frames
+        self.recorder, self.publisher, self.jpeg_of = recorder, publisher, jpeg_of
         self.fixes, self.positions = Every(0.2), Every(0.6)
         self.started = False
         self.newest = -1  # frame number
@@ -79,7 +78,7 @@ class App:
     def _read_frame(self, number: int, now: float) -> None:
         self.newest = number
         try:
-            frame = self.navigator.camera.read(number, (self.frames / f"{number:08d}.jpg").read_bytes())
+            frame = self.navigator.camera.read(number, self.jpeg_of(number))
         except (OSError, BadFrame) as error:
             log.warning("refusing frame %d: %s", number, error)
             self.recorder.write(now, "frame_rejected", frame_id=number, reason=str(error))

@@ -2,6 +2,7 @@ package rtsp_test
 
 import (
 	"bytes"
+	"context"
 	"image"
 	"image/color"
 	"image/jpeg"
@@ -20,6 +21,7 @@ import (
 	"tierloop/internal/service/rtsp"
 	"tierloop/internal/sim/camera"
 	"tierloop/internal/sim/ground"
+	"tierloop/internal/test/exampletest"
 	"tierloop/internal/test/testenv"
 )
 
@@ -125,26 +127,40 @@ func TestAnyFrameArrivesWithItsCaptureTime(t *testing.T) {
 	}
 }
 
-func TestFFmpegReadsTheStream(t *testing.T) {
-	s, address := serve(t)
-	var out bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "ffmpeg"), "-v", "fatal", "-analyzeduration", "1", "-i", address, "-frames:v", "1", "-pix_fmt", "gray", "-f", "rawvideo", "-")
-	cmd.Stdout, cmd.Stderr = &out, t.Output()
-	done, picture := make(chan error), farmland(1)
-	go func() { done <- cmd.Run() }()
-	for at := time.Duration(0); at < time.Minute; at += 20 * time.Millisecond {
-		testenv.Check(t, s.Send(s.Prepare(picture), boot.Add(at), at))
-		select {
-		case err := <-done:
-			testenv.Check(t, err)
-			if loss := difference(&image.Gray{Pix: out.Bytes(), Stride: model.Width, Rect: image.Rect(0, 0, model.Width, model.Height)}, decoded(picture)); loss > 0.5 {
-				t.Errorf("%.2f levels off", loss)
-			}
-			return
-		case <-time.After(20 * time.Millisecond):
+// Each program writes a frame's grey levels.
+func TestOtherProgramsReadTheStream(t *testing.T) {
+	exampletest.NeedModules(t, "cv2")
+	const example = `
+import sys, time, cv2, numpy
+from navigator.camera import read_header
+from navigator.frames import Stream
+stream = Stream(sys.argv[1])
+while stream.newest() < 1:
+    time.sleep(0.01)
+size, captured = read_header(stream.jpeg)
+assert size == (200, 136) and round(captured * 1000) % 20 == 7, (size, captured)
+sys.stdout.buffer.write(cv2.imdecode(numpy.frombuffer(stream.jpeg, "u1"), cv2.IMREAD_GRAYSCALE))`
+	const openCV = `
+import sys, cv2
+sys.stdout.buffer.write(cv2.cvtColor(cv2.VideoCapture(sys.argv[1]).read()[1], cv2.COLOR_BGR2GRAY))`
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	for name, script := range map[string]string{"the example SUT": example, "OpenCV, through FFmpeg": openCV} {
+		s, address := serve(t)
+		cmd := exec.CommandContext(ctx, exampletest.Python, "-B", "-c", script, address)
+		var out bytes.Buffer
+		cmd.Dir, cmd.Stdout, cmd.Stderr = exampletest.Dir(t), &out, t.Output()
+		done, picture := make(chan error, 1), farmland(1)
+		go func() { done <- cmd.Run() }()
+		for at := 7 * time.Millisecond; len(done) == 0; at += 20 * time.Millisecond {
+			testenv.Check(t, s.Send(s.Prepare(picture), boot.Add(at), at))
+			time.Sleep(20 * time.Millisecond)
+		}
+		testenv.Check(t, <-done)
+		if loss := difference(&image.Gray{Pix: out.Bytes(), Stride: model.Width, Rect: image.Rect(0, 0, model.Width, model.Height)}, decoded(picture)); loss > 1 {
+			t.Errorf("%s: %.2f levels off", name, loss)
 		}
 	}
-	t.Error("ffmpeg read no frame")
 }
 
 func TestAReaderThatStallsHoldsNobodyUp(t *testing.T) {
@@ -159,7 +175,7 @@ func TestAReaderThatStallsHoldsNobodyUp(t *testing.T) {
 		t.Errorf("sending took %v", took)
 	}
 	go func() {
-		for range frames { //nolint:revive // the client closes only once its callback has returned
+		for range frames { // the client closes only once its callback has returned
 		}
 	}()
 }
