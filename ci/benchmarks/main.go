@@ -29,6 +29,7 @@ var sections = []section{
 	{"tap", benchTap},
 	{"data", benchData},
 	{"camera", benchCamera},
+	{"import", benchImport},
 	{"replay", benchReplay},
 	{"scan", benchScan},
 	{"compare", benchCompare},

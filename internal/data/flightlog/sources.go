@@ -134,7 +134,8 @@ func (s *source) convert(v *values) bool {
 	switch s.quantity {
 	case position:
 		const fix3D = 3
-		return (v[0] != 0 || v[1] != 0) && math.Abs(v[0]) <= 90 && math.Abs(v[1]) <= 180 && (s.message != "GPS" || v[3] >= fix3D)
+		// Until its first fix, an estimator drifts about 0, 0.
+		return max(math.Abs(v[0]), math.Abs(v[1])) > 0.01 && math.Abs(v[0]) <= 90 && math.Abs(v[1]) <= 180 && (s.message != "GPS" || v[3] >= fix3D)
 	case heading:
 		return math.Abs(v[0]) <= 360 // 655.35 means that it is unknown
 	case imu, compass:

@@ -57,8 +57,13 @@ func Flight(ctx context.Context, logPath, videoPath string, out Output, o Flight
 			return err
 		}
 		start, length := rows[0].At, rows[len(rows)-1].At-rows[0].At
+		clipped := 0
 		for i := range rows {
 			rows[i].At -= start
+			clipped += clip(&rows[i].Acc) + clip(&rows[i].Gyro) + clip(&rows[i].Mag)
+		}
+		if clipped > 0 {
+			out.say("%d values of the IMU are clipped to the 16 bits that MAVLink has for them", clipped)
 		}
 		if err := disk.Replace(filepath.Join(out.Dir, input.TelemetryFile), 0o644, func(w io.Writer) error { return input.WriteTelemetry(w, rows) }); err != nil {
 			return err
@@ -71,6 +76,16 @@ func Flight(ctx context.Context, logPath, videoPath string, out Output, o Flight
 		out.say("use it with: --set data.dir=%s", out.Dir)
 		return nil
 	}, sources...)
+}
+
+// clip returns how many of the values it changed.
+func clip(values *[3]float64) (changed int) {
+	for i, value := range values {
+		if values[i] = min(max(value, math.MinInt16), math.MaxInt16); values[i] != value {
+			changed++
+		}
+	}
+	return changed
 }
 
 // choose returns the longest wanted part of the rows between two times.

@@ -185,10 +185,13 @@ func TestFramesAndRowsAreTrimmedTogether(t *testing.T) {
 
 func TestWhichPartOfALogIsKept(t *testing.T) {
 	t.Parallel()
-	log, seconds := logOf(t, hop()), func(s time.Duration) *time.Duration { return new(s * time.Second) }
+	log, seconds := filepath.Join(t.TempDir(), "1.BIN"), func(s time.Duration) *time.Duration { return new(s * time.Second) }
+	rows := hop()
+	rows[150].Gyro[0] = 35_000 // a knock
+	testenv.Check(t, disk.Create(log, func(w io.Writer) error { return autopilotlog.DataFlash(w, rows, 0) }))
 	_, said, err := importFlight(t, log, "", importer.FlightOptions{})
 	testenv.Check(t, err)
-	wantSaid(t, said, "kept 4.0 s to 14.0 s of the log: 251 rows at 25 Hz", "from the longest: 26.0 s to 28.0 s")
+	wantSaid(t, said, "kept 4.0 s to 14.0 s of the log: 251 rows at 25 Hz", "from the longest: 26.0 s to 28.0 s", "1 values of the IMU are clipped")
 	_, said, _ = importFlight(t, log, "", importer.FlightOptions{From: seconds(15), To: seconds(20)})
 	wantSaid(t, said, "kept 15.0 s to 20.0 s")
 	_, _, err = importFlight(t, log, "", importer.FlightOptions{From: seconds(40)})

@@ -42,6 +42,7 @@ type mapImport struct {
 	zooms   map[int]int // how many tiles each has
 	finest  flight.TileID
 	skipped int // at other zooms than the one asked for
+	blank   int
 }
 
 // Map makes a tile cache from a folder of tiles, an MBTiles file, or a raster that GDAL reads.
@@ -66,6 +67,9 @@ func Map(ctx context.Context, source string, out Output, o MapOptions) error {
 		}
 		if m.skipped > 0 {
 			out.say("left out, at other zooms: %d tiles", m.skipped)
+		}
+		if m.blank > 0 {
+			out.say("left out, transparent all over: %d tiles", m.blank)
 		}
 		out.say("the north-west tile is at %v", m.finest.Centre())
 		if o.Captured.IsZero() {
@@ -104,10 +108,15 @@ func (m *mapImport) add(tile flight.Tile, read func() (tilecache.Picture, error)
 		return nil
 	}
 	picture, err := read()
-	if err != nil || picture.Blank {
+	if err != nil {
 		return err
 	}
 	m.mu.Lock()
+	if picture.Blank {
+		defer m.mu.Unlock()
+		m.blank++
+		return nil
+	}
 	if cmp.Or(m.finest.Zoom-tile.Zoom, tile.Compare(m.finest)) < 0 {
 		m.finest = tile.TileID
 	}
