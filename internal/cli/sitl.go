@@ -18,15 +18,16 @@ import (
 	"tierloop/e2e"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/docker/engine"
+	"tierloop/internal/fc"
 	"tierloop/internal/fc/sitl"
 )
 
 func sitlAddCommand() *cobra.Command {
 	var options sitl.AddOptions
 	cmd := &cobra.Command{
-		Use:   "add ardupilot|inav PATH",
+		Use:   "add " + adapterChoice() + " PATH",
 		Short: "Make a simulator image from the makers' Linux binary",
-		Long: "Make a simulator image from the makers' Linux binary (arduplane or inav_SITL), for \"run --fc real\".\n" +
+		Long: "Make a simulator image from the makers' Linux binary (" + eachController(func(c fc.Controller) string { return c.Program }) + "), for \"run --fc real\".\n" +
 			"The firmware is booted once in the new image, with no network, before that replaces the old one.",
 		Args: cobra.MatchAll(cobra.ExactArgs(2), adapterArgument),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -44,11 +45,11 @@ func sitlAddCommand() *cobra.Command {
 func sitlPullCommand() *cobra.Command {
 	var (
 		options sitl.AddOptions
-		given   sitl.Release
+		given   fc.Release
 	)
 	cmd := &cobra.Command{
-		Use:   "pull ardupilot|inav",
-		Short: "Download the makers' binary (ArduPlane 4.7.0, iNav 9.0.0), and add it",
+		Use:   "pull " + adapterChoice(),
+		Short: "Download the makers' binary (" + eachController(func(c fc.Controller) string { return c.Version }) + "), and add it",
 		Args:  cobra.MatchAll(cobra.ExactArgs(1), adapterArgument),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if sum, err := hex.DecodeString(given.SHA256); err != nil || len(sum) != 0 && len(sum) != sha256.Size {
@@ -68,12 +69,20 @@ func sitlPullCommand() *cobra.Command {
 	return cmd
 }
 
+func eachController(describe func(fc.Controller) string) string {
+	var parts []string
+	for _, c := range fc.All() {
+		parts = append(parts, describe(c))
+	}
+	return strings.Join(parts, " or ")
+}
+
 func addImageFlags(cmd *cobra.Command, o *sitl.AddOptions) {
 	cmd.Flags().StringVar(&o.Image, "image", "", "give the image this `NAME`, to bind as fc.<adapter>.image, and leave the default one alone")
 	cmd.Flags().StringVar(&o.Base, "base", "", "take the libraries from this `IMAGE` (default: this machine's on Linux, else "+sitl.DefaultBase+")")
 }
 
-func download(cmd *cobra.Command, eng *engine.Engine, adapter e2e.Adapter, given sitl.Release) (sitl.Program, error) {
+func download(cmd *cobra.Command, eng *engine.Engine, adapter e2e.Adapter, given fc.Release) (sitl.Program, error) {
 	arch, err := eng.Arch(cmd.Context())
 	if err != nil {
 		return sitl.Program{}, err
@@ -82,8 +91,12 @@ func download(cmd *cobra.Command, eng *engine.Engine, adapter e2e.Adapter, given
 	if err != nil {
 		return sitl.Program{}, err
 	}
-	pinned := sitl.Pinned(adapter, arch)
-	release := sitl.Release{URL: cmp.Or(given.URL, pinned.URL), SHA256: cmp.Or(strings.ToLower(given.SHA256), pinned.SHA256)}
+	c, err := fc.Named(string(adapter))
+	if err != nil {
+		return sitl.Program{}, err
+	}
+	pinned := c.Pinned(arch)
+	release := fc.Release{URL: cmp.Or(given.URL, pinned.URL), SHA256: cmp.Or(strings.ToLower(given.SHA256), pinned.SHA256)}
 	var bar io.Writer
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		bar = os.Stderr

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"tierloop/e2e"
+	"tierloop/internal/fc"
 )
 
 // Demand is what one planned row that will run depends on.
@@ -30,13 +31,19 @@ func needing(need e2e.Need) func(*Config, Demand) bool {
 	return func(_ *Config, d Demand) bool { return d.Needs.Has(need) }
 }
 
-func firmware(adapter e2e.Adapter) capability {
-	return capability{
-		section: "fc." + string(adapter), role: "the " + string(adapter) + " firmware", required: []string{"image", "binary"},
-		needs: func(c *Config, d Demand) bool {
-			return d.Needs.Has(e2e.FlightController) && d.Cell.Adapter == adapter && c.RealFC(adapter)
-		},
+// capabilities is the closed registry. Whether a firmware image exists is for
+// the engine to say, so the flight controllers lack nothing here.
+func capabilities() []capability {
+	var controllers []capability
+	for _, name := range fc.Names() {
+		controllers = append(controllers, capability{
+			section: "fc." + name, role: "the " + name + " firmware", required: []string{"image", "binary"}, optional: []string{"params", "params_file"}, partial: true,
+			needs: func(c *Config, d Demand) bool {
+				return d.Needs.Has(e2e.FlightController) && string(d.Cell.Adapter) == name && (c.RealFC(d.Cell.Adapter) || c.FC[name].Image == "")
+			},
+		})
 	}
+	return slices.Concat(otherCapabilities[:1], controllers, otherCapabilities[1:])
 }
 
 func when(lacking bool, fix string) string {
@@ -46,9 +53,7 @@ func when(lacking bool, fix string) string {
 	return ""
 }
 
-// capabilities is the closed registry. Whether a firmware image exists is for
-// the engine to say, so those two lack nothing here.
-var capabilities = []capability{
+var otherCapabilities = []capability{
 	{
 		section: "sut", role: "a SUT", required: []string{"image"}, partial: true,
 		optional: []string{"build", "command", "env", "unit", "paths", "ready", "stop_grace", "fdr", "evidence_paths"},
@@ -61,8 +66,6 @@ var capabilities = []capability{
 			return when(c.Run.Tier == 1 && !c.sutInCompose && c.SUT.hasImage() && !s.hasImage(), "sut.cells gives no image for "+string(d.Cell.Adapter)+"/"+d.Cell.Strategy+": add one, or set sut.image")
 		},
 	},
-	firmware(e2e.ArduPilot),
-	firmware(e2e.INav),
 	{section: "satellite", role: "the satellite service", optional: []string{"url", "auth"}, needs: needing(e2e.Satellite)},
 	{
 		section: "data", role: "flight data", required: []string{"dir"}, optional: []string{"expected_results"},
@@ -110,7 +113,7 @@ func (c *Config) Check(demands []Demand) (warnings []string, err error) {
 	if len(demands) == 0 {
 		demands = []Demand{{ID: "the run"}} // the bench and the chamber are asked for by flags
 	}
-	for _, role := range capabilities {
+	for _, role := range capabilities() {
 		var users []string
 		fix := ""
 		for _, d := range demands {

@@ -21,27 +21,28 @@ import "tierloop/internal/evidence/results"
 
 // Config is everything that a run can be told.
 type Config struct {
-	Version      int       `yaml:"version" default:"1" oneof:"1" doc:"Version of this file format. TIERLOOP_VERSION does not set it."`
-	Run          Run       `yaml:"run" doc:"What to run, and where the results go."`
-	Stack        Stack     `yaml:"stack" doc:"The Docker stack."`
-	SUT          SUT       `yaml:"sut" doc:"The system under test. Without an image or a build, the placeholder runs."`
-	FC           FC        `yaml:"fc" doc:"Flight controller firmware."`
-	Satellite    Satellite `yaml:"satellite" doc:"The satellite service."`
-	Data         Data      `yaml:"data" doc:"Your recorded flight, stills and ground truth."`
-	TileCache    TileCache `yaml:"tile_cache" doc:"The tile cache that is mounted into the SUT."`
-	Camera       Camera    `yaml:"camera" doc:"The camera, and its flaws."`
-	World        World     `yaml:"world" doc:"The ground, the route and the wind of simulated flights."`
-	Passkey      Passkey   `yaml:"passkey" doc:"The MAVLink signing passkey."`
-	Bench        Bench     `yaml:"bench" doc:"The Tier-2 board."`
-	Chamber      Chamber   `yaml:"chamber" doc:"The thermal chamber."`
-	Limits       Limits    `yaml:"limits" doc:"Limits that replace a scenario's own, by scenario id and measurement."`
-	Scenarios    []string  `yaml:"scenarios" is:"file" doc:"Manifests of command scenarios."`
-	Traceability []string  `yaml:"traceability" is:"file" doc:"Traceability matrices of your own, laid over the built-in one."`
-	Egress       Egress    `yaml:"egress" doc:"The egress probe."`
-	Canary       Canary    `yaml:"canary" doc:"The scan for leaked secrets."`
-	Compare      Compare   `yaml:"compare" doc:"Comparison of two runs."`
-	Report       Report    `yaml:"report" doc:"What the report holds."`
-	Regress      Regress   `yaml:"regress" doc:"Comparison of a run with its baselines."`
+	Version      int                          `yaml:"version" default:"1" oneof:"1" doc:"Version of this file format. TIERLOOP_VERSION does not set it."`
+	Run          Run                          `yaml:"run" doc:"What to run, and where the results go."`
+	Stack        Stack                        `yaml:"stack" doc:"The Docker stack."`
+	SUT          SUT                          `yaml:"sut" doc:"The system under test. Without an image or a build, the placeholder runs."`
+	FC           FC                           `yaml:"fc" doc:"Flight controller firmware."`
+	Satellite    Satellite                    `yaml:"satellite" doc:"The satellite service."`
+	Data         Data                         `yaml:"data" doc:"Your recorded flight, stills and ground truth."`
+	TileCache    TileCache                    `yaml:"tile_cache" doc:"The tile cache that is mounted into the SUT."`
+	Camera       Camera                       `yaml:"camera" doc:"The camera, and its flaws."`
+	World        World                        `yaml:"world" doc:"The ground, the route and the wind of simulated flights."`
+	Passkey      Passkey                      `yaml:"passkey" doc:"The MAVLink signing passkey."`
+	Bench        Bench                        `yaml:"bench" doc:"The Tier-2 board."`
+	Chamber      Chamber                      `yaml:"chamber" doc:"The thermal chamber."`
+	Limits       Limits                       `yaml:"limits" doc:"Limits that replace a scenario's own, by scenario id and measurement."`
+	Scenarios    []string                     `yaml:"scenarios" is:"file" doc:"Manifests of command scenarios."`
+	Traceability []string                     `yaml:"traceability" is:"file" doc:"Traceability matrices of your own, laid over the built-in one."`
+	Egress       Egress                       `yaml:"egress" doc:"The egress probe."`
+	Canary       Canary                       `yaml:"canary" doc:"The scan for leaked secrets."`
+	Compare      Compare                      `yaml:"compare" doc:"Comparison of two runs."`
+	Report       Report                       `yaml:"report" doc:"What the report holds."`
+	Regress      Regress                      `yaml:"regress" doc:"Comparison of a run with its baselines."`
+	params       map[string]map[string]string // see FirmwareParams
 
 	loaded       *loader
 	sutInCompose bool

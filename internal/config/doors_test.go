@@ -58,7 +58,7 @@ func sample(t testing.TB, k *key) (path []string, text string) {
 	at := model()
 	for _, part := range k.path {
 		if part == "*" {
-			part = cmp.Or(map[string]string{"variable": "SOME_NAME", "cell": "inav/okvis2", "class": "passkey"}[at.tag.Get("keys")], "FT-P-01")
+			part = cmp.Or(map[string]string{"variable": "SOME_NAME", "parameter": "some_name", "cell": "inav/okvis2", "class": "passkey"}[at.tag.Get("keys")], "FT-P-01")
 		}
 		path, at = append(path, part), at.child(part)
 	}

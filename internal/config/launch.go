@@ -40,7 +40,7 @@ func (c *Config) Addresses(adapter e2e.Adapter, needs e2e.Need) Addresses {
 // Launch says how to run the SUT in a cell. Its Env holds secrets in the clear,
 // so it must not be logged.
 func (c *Config) Launch(cell Cell, peers Addresses) sut.Launch {
-	s := c.SUT.For(cell)
+	s := c.SUT.For(cell).withLinks(peers)
 	env := c.contractEnv(cell, peers)
 	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
 	if peers.Satellite != "" {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"tierloop/internal/fc"
 )
 
 // key is a node of the model: a section (fields), a map (elem), or a value.
@@ -26,6 +28,8 @@ func describe(k *key) *key {
 	}
 	switch {
 	case namedKinds[k.typ].name != "":
+	case k.typ == reflect.TypeFor[FC]():
+		describeControllers(k)
 	case k.typ.Kind() == reflect.Map:
 		k.elem = child("*", k.typ.Elem(), k.tag, 0)
 	case k.typ.Kind() == reflect.Struct:
@@ -38,12 +42,18 @@ func describe(k *key) *key {
 	return k
 }
 
-func (k *key) String() string    { return strings.Join(k.path, ".") }
-func (k *key) isValue() bool     { return k.fields == nil && k.elem == nil }
-func (k *key) isList() bool      { return k.typ.Kind() == reflect.Slice }
-func (k *key) isSecret() bool    { return k.typ == reflect.TypeFor[Secret]() }
-func (k *key) inMap() bool       { return slices.Contains(k.path, "*") }
-func (k *key) choices() []string { return strings.Fields(k.tag.Get("oneof")) }
+func (k *key) String() string { return strings.Join(k.path, ".") }
+func (k *key) isValue() bool  { return k.fields == nil && k.elem == nil }
+func (k *key) isList() bool   { return k.typ.Kind() == reflect.Slice }
+func (k *key) isSecret() bool { return k.typ == reflect.TypeFor[Secret]() }
+func (k *key) inMap() bool    { return slices.Contains(k.path, "*") }
+
+func (k *key) choices() []string {
+	if k.tag.Get("is") == "controller" {
+		return fc.Names()
+	}
+	return strings.Fields(k.tag.Get("oneof"))
+}
 
 // variable is the naming rule: bench.host is TIERLOOP_BENCH_HOST.
 func (k *key) variable() string { return envPrefix + strings.ToUpper(strings.Join(k.path, "_")) }
@@ -85,18 +95,18 @@ func (k *key) store(target reflect.Value, path []string, value reflect.Value) {
 	switch {
 	case len(path) == 0:
 		target.Set(value)
-	case k.elem == nil:
+	case k.typ.Kind() == reflect.Struct:
 		field := k.child(path[0])
 		field.store(target.Field(field.index), path[1:], value)
 	default:
 		if target.IsNil() {
 			target.Set(reflect.MakeMap(k.typ))
 		}
-		name, entry := reflect.ValueOf(path[0]), reflect.New(k.elem.typ).Elem()
+		name, entry := reflect.ValueOf(path[0]), reflect.New(k.typ.Elem()).Elem()
 		if old := target.MapIndex(name); old.IsValid() {
 			entry.Set(old)
 		}
-		k.elem.store(entry, path[1:], value)
+		k.child(path[0]).store(entry, path[1:], value)
 		target.SetMapIndex(name, entry)
 	}
 }

@@ -25,12 +25,7 @@ func (s SUT) hasImage() bool {
 }
 
 // Firmware returns the binding of an adapter's flight controller.
-func (c *Config) Firmware(adapter e2e.Adapter) Firmware {
-	if adapter == e2e.INav {
-		return c.FC.INav
-	}
-	return c.FC.ArduPilot
-}
+func (c *Config) Firmware(adapter e2e.Adapter) Firmware { return c.FC[string(adapter)] }
 
 // RealFC reports whether an adapter runs real firmware, not the stand-in.
 func (c *Config) RealFC(adapter e2e.Adapter) bool {

@@ -12,7 +12,7 @@ type Run struct {
 	ID              string        `yaml:"id" is:"name" flag:"run-id" alias:"RUN_ID" doc:"Name of the run. Default: the time and a random suffix."`
 	ResultsDir      string        `yaml:"results_dir" is:"path" default:"e2e-results" flag:"results-dir" doc:"Folder that gets one run-ID folder for each run."`
 	Tier            int           `yaml:"tier" default:"1" oneof:"1 2" flag:"tier" doc:"1 runs the SUT in Docker, 2 on a bench."`
-	FCAdapter       []e2e.Adapter `yaml:"fc_adapter" oneof:"ardupilot inav" flag:"fc-adapter" alias:"FC_ADAPTER" doc:"Flight controllers to run against. Default: both."`
+	FCAdapter       []e2e.Adapter `yaml:"fc_adapter" is:"controller" flag:"fc-adapter" alias:"FC_ADAPTER" doc:"Flight controllers to run against. Default: all."`
 	VIOStrategy     []string      `yaml:"vio_strategy" is:"name" flag:"vio-strategy" alias:"VIO_STRATEGY" doc:"Strategies to run, of sut.strategies. Default: all that the build kind has."`
 	BuildKind       string        `yaml:"build_kind" default:"production" oneof:"production research" flag:"build-kind" alias:"BUILD_KIND" doc:"Kind of SUT build."`
 	Pattern         string        `yaml:"pattern" flag:"pattern,k" doc:"Run only the scenarios that match."`

@@ -14,7 +14,7 @@ func (c *Config) Template(demands []Demand) string {
 	var out strings.Builder
 	out.WriteString("version: 1\n")
 	opened := ""
-	for _, role := range capabilities {
+	for _, role := range capabilities() {
 		if !slices.ContainsFunc(demands, func(d Demand) bool { return role.needs(&bound, d) }) {
 			continue
 		}

@@ -51,7 +51,11 @@ func (l *loader) text(s *setting, node *yaml.Node) (string, error) {
 	if s.origin.door == byDefault {
 		return node.Value, nil
 	}
-	return l.resolver(l.variable).expand(node.Value)
+	r := l.resolver(l.variable)
+	if s.path[0] == "sut" && (s.key.tag.Get("is") == "command" || s.key.tag.Get("keys") == "variable" && !s.key.isSecret()) {
+		r = keepLinkReferences(r)
+	}
+	return r.expand(node.Value)
 }
 
 func (l *loader) single(s *setting, typ reflect.Type, node *yaml.Node) (reflect.Value, error) {

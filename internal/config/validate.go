@@ -18,8 +18,9 @@ func (c *Config) validate() {
 		}
 	}
 	c.validateSUT()
+	c.validateFC()
 	c.validateStrategies()
-	for _, capability := range capabilities {
+	for _, capability := range capabilities() {
 		for _, name := range capability.required {
 			if name = capability.section + "." + name; c.IsSet(capability.section) && !capability.partial {
 				c.require(name, "missing: the other keys of %s need it", capability.section)

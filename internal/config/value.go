@@ -214,6 +214,10 @@ func checkMapKey(form, name string) error {
 		if !madeOf(name, "_") || isDigit(name[0]) {
 			return errors.New("not a variable's name: want letters, digits and _")
 		}
+	case "parameter":
+		if !madeOf(name, "_") {
+			return errors.New("not a parameter's name: want letters, digits and _")
+		}
 	case "class":
 		if !slices.Contains(classes, name) {
 			return fmt.Errorf("unknown class: want %s", alternatives(classes))

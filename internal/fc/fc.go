@@ -38,6 +38,11 @@ type Controller struct {
 	Version  string             // of the pinned release, such as "iNav 9.0.0"
 	Releases map[string]Release // the pinned release, by GOARCH
 
+	Spell func(string) string // puts a parameter's name into the firmware's case
+	// NavigationParams is a regular expression for the parameters that are taken from a
+	// ground station's file. The others belong to an aircraft's hardware, and would not fit the simulated one.
+	NavigationParams string
+
 	Steps          bool // the real firmware can run on the stepped clock; every stand-in can
 	Spins          bool // the real firmware takes a whole core, and flies badly when starved
 	Signs          bool // it can demand signed frames

@@ -1,5 +1,7 @@
 package fc
 
+import "strings"
+
 const iNavConfigurator = "https://raw.githubusercontent.com/iNavFlight/inav-configurator/9.0.0/resources/public/sitl/linux/"
 
 var table = []Controller{
@@ -11,7 +13,9 @@ var table = []Controller{
 		Releases: map[string]Release{
 			"amd64": {URL: "https://firmware.ardupilot.org/Plane/stable-4.7.0/SITL_x86_64_linux_gnu/arduplane"},
 		},
-		Steps: true, Signs: true, SecondReceiver: true,
+		Spell:            strings.ToUpper,
+		NavigationParams: `EK3_\w+|AHRS_(GPS_\w+|OPTIONS|WIND_MAX)|GPS[12]?_DELAY_MS2?|GPS_AUTO_SWITCH|NAVL1_\w+|WP_(MAX_)?RADIUS`,
+		Steps:            true, Signs: true, SecondReceiver: true,
 	},
 	{
 		Name: "inav", Title: "iNav", Service: "inav-sitl", Protocol: MSP,
@@ -22,6 +26,7 @@ var table = []Controller{
 			"amd64": {iNavConfigurator + "inav_SITL", "6d6a011ba83e9c097a6a19b0989f1d253a687724f42a59953b4cd235d679a562"},
 			"arm64": {iNavConfigurator + "arm64/inav_SITL", "c08476e15769668026b5e5fdff1536d3c85eb1118b01e695b0031e5589680d86"},
 		},
+		Spell: strings.ToLower, NavigationParams: `inav_(w|max|allow)_\w+|gps_min_sats|nav_wp_radius|nav_fw_wp_\w+|nav_position_timeout`,
 		Spins: true, RelayedFixes: true,
 	},
 }

@@ -10,15 +10,16 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"tierloop/internal/docker/compose"
+	"tierloop/internal/fc"
 )
 
 var (
-	harnessNames = strings.Join(append([]string{compose.Runner}, compose.Peers...), "|")
+	harnessNames = strings.Join(append([]string{compose.Runner}, compose.Peers()...), "|")
 
 	harnessHost  = regexp.MustCompile(`(?i)(?:^|[^\w-])(` + harnessNames + `)(?:$|[^\w-])`)
 	harnessImage = regexp.MustCompile(`(?i)(?:^|/)(?:tierloop(?:-[\w.-]+)?|ardupilot-sitl|` + harnessNames + `)(?:[:@][^/]*)?$`)
 	program      = regexp.MustCompile(`(?:^|[\s/"'=])tierloop(?:-linux-\w+)?(?:$|[\s"':,@])`)
-	subcommand   = regexp.MustCompile(`^serve (?:sat|placeholder|gcs|inav|ardupilot)\b`)
+	subcommand   = regexp.MustCompile(`^serve (?:sat|placeholder|gcs|` + strings.Join(fc.Names(), "|") + `)\b`)
 	testSwitch   = regexp.MustCompile(`^(?:PLACEHOLDER_\w+|TIERLOOP_\w+|E2E_\w+|RUN_REPLAY_E2E)$`)
 	comment      = regexp.MustCompile(`(?m)^\s*#.*$`)
 )

@@ -134,7 +134,7 @@ func (p *Project) checkEngine(speaks func(apiVersion string) bool) (found proble
 func (p *Project) checkHarness(tier2 bool) (found problems) {
 	_, hasSUT := p.model.Services[SUT]
 	found.add(!hasSUT && !tier2, "services.%s must stay enabled", SUT)
-	for _, name := range append([]string{Runner}, Peers...) {
+	for _, name := range append([]string{Runner}, Peers()...) {
 		s, ok := p.model.Services[name]
 		found.add(!ok || !joins(s, Network), "services.%s must stay enabled and on %s", name, Network)
 	}

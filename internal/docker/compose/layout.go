@@ -45,7 +45,7 @@ type Service struct {
 // and those that another service depends on.
 func (p *Project) Layout(prefix string, peers []string) (Layout, error) {
 	wanted := slices.DeleteFunc(p.model.ServiceNames(), func(name string) bool {
-		return slices.Contains(Peers, name) && !slices.Contains(peers, name)
+		return slices.Contains(Peers(), name) && !slices.Contains(peers, name)
 	})
 	model, err := p.model.WithSelectedServices(wanted)
 	if err != nil {

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ import (
 
 	"tierloop/e2e/docker"
 	"tierloop/internal/base/exit"
+	"tierloop/internal/fc"
 )
 
 const (
@@ -51,6 +53,7 @@ func Load(ctx context.Context, source Source) (*Project, error) {
 			return nil, err
 		}
 	}
+	builtIn[0].Content = withControllers(builtIn[0].Content)
 	passkey, err := docker.Files.ReadFile(docker.PasskeyFile)
 	if err != nil {
 		return nil, err
@@ -77,6 +80,17 @@ func Load(ctx context.Context, source Source) (*Project, error) {
 		return p, p.noticeReserved(ctx, source, builtIn, sut.Environment)
 	}
 	return p, nil
+}
+
+// withControllers gives a service to each flight controller that the built-in file does not name.
+func withControllers(file []byte) []byte {
+	for _, c := range fc.All() {
+		if heading := "\n  " + c.Service + ":\n"; !bytes.Contains(file, []byte(heading)) {
+			service := heading + "    <<: *keyed\n    command: [serve, " + c.Name + ", --listen, 0.0.0.0, --token-file, /control/token]"
+			file = bytes.Replace(file, []byte("\nservices:"), []byte("\nservices:"+service), 1)
+		}
+	}
+	return file
 }
 
 func (p *Project) noticeReserved(ctx context.Context, source Source, builtIn []types.ConfigFile, env types.MappingWithEquals) error {

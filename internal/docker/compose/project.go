@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/compose-spec/compose-go/v2/types"
+
+	"tierloop/internal/fc"
 )
 
 // The services of the built-in file. Each is also its name in the network.
@@ -24,7 +26,12 @@ const (
 )
 
 // Peers are the harness's services that the SUT talks to.
-var Peers = []string{ArduPilot, INav, GCS, Satellite}
+func Peers() (names []string) {
+	for _, c := range fc.All() {
+		names = append(names, c.Service)
+	}
+	return append(names, GCS, Satellite)
+}
 
 // Other names in the built-in file.
 const (
@@ -59,7 +66,7 @@ type Project struct {
 }
 
 // IsHarness reports whether a service is one of ours, which the SUT is not.
-func IsHarness(service string) bool { return service == Runner || slices.Contains(Peers, service) }
+func IsHarness(service string) bool { return service == Runner || slices.Contains(Peers(), service) }
 
 // OwnSUT reports whether the SUT is anything but the placeholder.
 func (p *Project) OwnSUT() bool {

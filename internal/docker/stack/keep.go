@@ -39,7 +39,7 @@ func Keep(ctx context.Context, eng *engine.Engine, project *compose.Project, opt
 	if _, err := RemoveKept(ctx, eng, name); err != nil {
 		return err
 	}
-	options.Owner, options.Services = NewOwner(), compose.Peers
+	options.Owner, options.Services = NewOwner(), compose.Peers()
 	s, err := newStack(eng, project, options)
 	if err != nil {
 		return err

@@ -48,7 +48,7 @@ func Inspect(adapter e2e.Adapter, path string) (Program, error) {
 	case err != nil:
 		return Program{}, exit.With(exit.Usage, err)
 	case !info.Mode().IsRegular():
-		return Program{}, exit.Errorf(exit.Usage, "%s is not a file: name the program itself, usually %s", path, programName(adapter))
+		return Program{}, exit.Errorf(exit.Usage, "%s is not a file: name the program itself, usually %s", path, controller(adapter).Program)
 	case info.Size() > maxSize:
 		return Program{}, exit.Errorf(exit.Usage, "%s has %s, and the limit is %s", path, units.BytesSize(float64(info.Size())), units.BytesSize(maxSize))
 	}
@@ -66,19 +66,15 @@ func Inspect(adapter e2e.Adapter, path string) (Program, error) {
 func identify(adapter e2e.Adapter, content []byte) (arch string, err error) {
 	file, err := elf.NewFile(bytes.NewReader(content))
 	if err != nil {
-		return "", fmt.Errorf("is not a whole Linux program (%w)\n  it runs in a container, so take the Linux build of %s on every system", err, programName(adapter))
+		return "", fmt.Errorf("is not a whole Linux program (%w)\n  it runs in a container, so take the Linux build of %s on every system", err, controller(adapter).Program)
 	}
 	if arch = linuxbuild.Architecture(file.Machine); arch == "" {
 		return "", fmt.Errorf("is for %s, want the x86-64 or AArch64 simulator", file.Machine)
 	}
-	// Each is recognised by text that its simulator holds and no other build does.
-	marks, name := []string{"ArduPlane V", "--speedup"}, "ArduPlane's"
-	if adapter == e2e.INav {
-		marks, name = []string{"--tcpbaseport"}, "iNav's"
-	}
-	for _, mark := range marks {
+	c := controller(adapter)
+	for _, mark := range c.Marks {
 		if !bytes.Contains(content, []byte(mark)) {
-			return "", fmt.Errorf("is not %s simulator (%s), or is too old: it lacks the text %q", name, programName(adapter), mark)
+			return "", fmt.Errorf("is not %s's simulator (%s), or is too old: it lacks the text %q", c.Title, controller(adapter).Program, mark)
 		}
 	}
 	return arch, nil

@@ -17,35 +17,18 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/internal/base/exit"
+	"tierloop/internal/fc"
 )
-
-// Release is a published simulator.
-type Release struct {
-	URL    string
-	SHA256 string // empty when none is known
-}
-
-// Pinned returns the release that tierloop is tested with, for an engine's architecture.
-func Pinned(adapter e2e.Adapter, arch string) Release {
-	const configurator = "https://raw.githubusercontent.com/iNavFlight/inav-configurator/9.0.0/resources/public/sitl/linux/"
-	switch {
-	case adapter == e2e.ArduPilot: // published for x86-64 only, and with no checksum
-		return Release{URL: "https://firmware.ardupilot.org/Plane/stable-4.7.0/SITL_x86_64_linux_gnu/arduplane"}
-	case arch == "arm64":
-		return Release{configurator + "arm64/inav_SITL", "c08476e15769668026b5e5fdff1536d3c85eb1118b01e695b0031e5589680d86"}
-	}
-	return Release{configurator + "inav_SITL", "6d6a011ba83e9c097a6a19b0989f1d253a687724f42a59953b4cd235d679a562"}
-}
 
 const stallAfter = 30 * time.Second
 
 // Download returns the release as a file below dir, beside a record of its
 // SHA-256. A copy that still matches is not fetched again. The file appears only
 // when it is whole and checked. bar, if not nil, is a terminal for progress.
-func Download(ctx context.Context, adapter e2e.Adapter, r Release, dir string, bar io.Writer) (Program, error) {
+func Download(ctx context.Context, adapter e2e.Adapter, r fc.Release, dir string, bar io.Writer) (Program, error) {
 	source := sha256.Sum256([]byte(r.URL))
 	dir = filepath.Join(dir, fmt.Sprintf("%s-%x", adapter, source[:6]))
-	path := filepath.Join(dir, programName(adapter))
+	path := filepath.Join(dir, controller(adapter).Program)
 	if p, err := Inspect(adapter, path); err == nil && (r.SHA256 == "" || r.SHA256 == p.SHA256) {
 		if recorded, _ := os.ReadFile(path + ".sha256"); strings.HasPrefix(string(recorded), p.SHA256) {
 			return p, nil

@@ -14,6 +14,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/internal/base/exit"
+	"tierloop/internal/fc"
 	"tierloop/internal/fc/sitl"
 )
 
@@ -30,7 +31,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func TestDownloadRecordsAndReuses(t *testing.T) {
 	var requests atomic.Int32
-	release := sitl.Release{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	release := fc.Release{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
 		fmt.Fprint(w, simulator)
 	})}
@@ -75,7 +76,7 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 				fmt.Fprint(w, c.body)
 			})
 			dir := t.TempDir()
-			_, err := sitl.Download(t.Context(), e2e.INav, sitl.Release{URL: url, SHA256: c.sum}, dir, nil)
+			_, err := sitl.Download(t.Context(), e2e.INav, fc.Release{URL: url, SHA256: c.sum}, dir, nil)
 			if exit.Of(err) != c.code || !strings.Contains(err.Error(), c.in) || !strings.Contains(err.Error(), url) {
 				t.Errorf("got exit code %d and %v", exit.Of(err), err)
 			}

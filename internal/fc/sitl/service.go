@@ -12,19 +12,22 @@ import (
 	"tierloop/internal/base/linuxbuild"
 	"tierloop/internal/docker/engine"
 	"tierloop/internal/docker/image"
+	"tierloop/internal/fc"
 )
 
 // AddedImage is the name that "sitl add" gives its image.
 func AddedImage(adapter e2e.Adapter) string { return "tierloop-sitl-" + string(adapter) + ":latest" }
 
 // AddedBinary is where "sitl add" puts the firmware in that image.
-func AddedBinary(adapter e2e.Adapter) string { return "/opt/firmware/" + programName(adapter) }
+func AddedBinary(adapter e2e.Adapter) string { return "/opt/firmware/" + controller(adapter).Program }
 
-func programName(adapter e2e.Adapter) string {
-	if adapter == e2e.INav {
-		return "inav_SITL"
+// controller is for a name that has been checked.
+func controller(adapter e2e.Adapter) fc.Controller {
+	c, err := fc.Named(string(adapter))
+	if err != nil {
+		panic(err)
 	}
-	return "arduplane"
+	return c
 }
 
 // Service returns the image in which the tap runs real firmware, and the

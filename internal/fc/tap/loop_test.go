@@ -10,6 +10,8 @@ import (
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
+	"tierloop/e2e/fc/ardupilot"
+	"tierloop/e2e/fc/inav"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/fc"
 	"tierloop/internal/fc/control"
@@ -208,4 +210,40 @@ func TestAReplayHasOneAutopilotClock(t *testing.T) {
 			r.Errorf("the SUT got only %v", checked)
 		}
 	})
+}
+
+func TestATeamsParameters(t *testing.T) {
+	t.Run("ardupilot", func(t *testing.T) {
+		withBoth(t, "ardupilot", func(r *rig) {
+			r.fresh(control.Options{Params: map[string]string{"EK3_GPS_CHECK": "23"}, Unsigned: true})
+			unsigned := ardupilot.New(r.dial(r.Observer), ardupilot.Options{})
+			if value, err := unsigned.Param(r.ctx, "EK3_GPS_CHECK"); err != nil || value != 23 {
+				r.Errorf("EK3_GPS_CHECK is %g, %v", value, err)
+			}
+			r.refuses("EK3_GPS_CHECK", "many", "want a number")
+			r.refuses("AHRS_EKF_TYPE", "10", "the simulation needs 3")
+			if r.real {
+				r.refuses("EK3_GPS_CHEK", "23", "this firmware has no EK3_GPS_CHEK")
+			}
+		})
+	})
+	t.Run("inav", func(t *testing.T) {
+		withBoth(t, "inav", func(r *rig) {
+			r.fresh(control.Options{Params: map[string]string{"gps_min_sats": "9", "inav_w_xy_gps_p": "0.7"}})
+			if value, err := inav.New(r.dial(r.Observer)).Setting(r.ctx, "gps_min_sats"); err != nil || value[0] != 9 {
+				r.Errorf("gps_min_sats is %v, %v", value, err)
+			}
+			r.refuses("gps_min_sats", "99", "10")
+			if r.real {
+				r.refuses("gps_min_sat", "9", "Invalid name")
+			}
+		})
+	})
+}
+
+func (r *rig) refuses(name, value, why string) {
+	r.Helper()
+	_, err := r.Fresh(r.ctx, control.Options{Params: map[string]string{name: value}})
+	r.Log(err)
+	testenv.WantError(r, err, "bad firmware parameter", name, why)
 }

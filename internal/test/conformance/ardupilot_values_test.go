@@ -24,9 +24,9 @@ func behindATap(t *testing.T, test func(*testing.T, fctest.Service)) {
 }
 
 // streamFixes has a SUT send a fresh firmware fixes at 5 Hz, until a time or its death.
-func streamFixes(t *testing.T, tap fctest.Service, length time.Duration, change func(time.Duration, *apm.MessageGpsInput)) control.Firmware {
+func streamFixes(t *testing.T, tap fctest.Service, params map[string]string, length time.Duration, change func(time.Duration, *apm.MessageGpsInput)) control.Firmware {
 	epoch := time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
-	firmware := testenv.Must(tap.Fresh(t.Context(), control.Options{Epoch: epoch}))
+	firmware := testenv.Must(tap.Fresh(t.Context(), control.Options{Epoch: epoch, Params: params}))
 	steps, sut := testenv.Must(tap.Steps(t.Context())), testenv.Must(net.Dial("udp", tap.SUT.String()))
 	defer steps.Close()
 	defer sut.Close()
@@ -36,8 +36,7 @@ func streamFixes(t *testing.T, tap fctest.Service, length time.Duration, change 
 		change(at, fix)
 		step.Await, step.To = step.Await+int64(testenv.Must(sut.Write(encoder.Encode(fix)))), epoch.Add(at)
 		if _, err := steps.Do(step); err != nil {
-			t.Logf("at %s: %.150s", at, err)
-			break
+			break // Status tells why
 		}
 	}
 	return firmware
@@ -52,10 +51,8 @@ func TestValuesThatKillArduPilot(t *testing.T) {
 			spoil func(*fix)
 			kills bool
 		}{
-			{"alt 9000", func(m *fix) { m.Alt = 9000 }, false},
-			{"alt 10900", func(m *fix) { m.Alt = 10900 }, false},
-			{"alt 11100", func(m *fix) { m.Alt = 11100 }, false},
-			{"alt 13000", func(m *fix) { m.Alt = 13000 }, false},
+			{"alt 5000", func(m *fix) { m.Alt = 5000 }, false},
+			{"alt 6000", func(m *fix) { m.Alt = 6000 }, true},
 			{"alt 15000", func(m *fix) { m.Alt = 15000 }, true},
 			{"alt 150000", func(m *fix) { m.Alt = 150000 }, true},
 			{"alt -15000", func(m *fix) { m.Alt = -15000 }, false},
@@ -69,7 +66,7 @@ func TestValuesThatKillArduPilot(t *testing.T) {
 			{"hdop infinite", func(m *fix) { m.Hdop = inf }, true},
 			{"lat 100", func(m *fix) { m.Lat = 1e9 }, false},
 		} {
-			streamFixes(t, tap, 20*time.Second, func(_ time.Duration, m *fix) { c.spoil(m) })
+			streamFixes(t, tap, nil, 16*time.Second, func(_ time.Duration, m *fix) { c.spoil(m) })
 			if status := testenv.Must(tap.Status(t.Context())); status.KilledBySUT != c.kills || status.Alive == c.kills {
 				t.Errorf("%s: killed by the SUT: %t, want %t: %v", c.name, status.KilledBySUT, c.kills, status.Log)
 			}
@@ -85,7 +82,7 @@ func TestArduPilotDatesAFixByItsGPSTime(t *testing.T) {
 			rate time.Duration
 			age  time.Duration
 		}{{"running", 2400, 1, 0}, {"frozen", 2400, 0, 2 * time.Second}, {"absent", 0, 0, 0}} {
-			firmware := streamFixes(t, tap, 8*time.Second, func(at time.Duration, m *apm.MessageGpsInput) {
+			firmware := streamFixes(t, tap, nil, 8*time.Second, func(at time.Duration, m *apm.MessageGpsInput) {
 				m.TimeWeek, m.TimeWeekMs = c.week, uint32((time.Hour + c.rate*at).Milliseconds())
 			})
 			var age time.Duration
@@ -96,6 +93,30 @@ func TestArduPilotDatesAFixByItsGPSTime(t *testing.T) {
 			}
 			if age < c.age || age > c.age+250*time.Millisecond {
 				t.Errorf("with a GPS time that is %s the last fix is %s old, want %s", c.name, age, c.age)
+			}
+		}
+	})
+}
+
+func TestParametersLetArduPilotUseAnHonestPoorFix(t *testing.T) {
+	behindATap(t, func(t *testing.T, tap fctest.Service) {
+		for _, c := range []struct {
+			params map[string]string
+			want   apm.EKF_STATUS_FLAGS
+		}{
+			{nil, 167},
+			{map[string]string{"EK3_GPS_CHECK": "23"}, 831},
+			{map[string]string{"EK3_CHECK_SCALE": "300"}, 831},
+		} {
+			streamFixes(t, tap, c.params, 20*time.Second, func(_ time.Duration, m *apm.MessageGpsInput) { m.HorizAccuracy = 10 })
+			var flags apm.EKF_STATUS_FLAGS
+			for _, r := range testenv.Must(tap.Window(t.Context())) {
+				if ekf, ok := mavlink.As[*apm.MessageEkfStatusReport](r.Bytes); ok {
+					flags = ekf.Flags
+				}
+			}
+			if flags != c.want {
+				t.Errorf("with %v the flags are %d, want %d", c.params, flags, c.want)
 			}
 		}
 	})

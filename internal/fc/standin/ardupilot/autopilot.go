@@ -1,6 +1,7 @@
 package ardupilot
 
 import (
+	"fmt"
 	"time"
 
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
@@ -41,7 +42,7 @@ func New(params map[string]float32, home geo.Point, wall func() time.Time) *Auto
 	for i, name := range []string{"GPS1_TYPE", "GPS2_TYPE"} {
 		a.gps[i] = newReceiver(i+1, a.params.get(name), home, a.say)
 	}
-	a.ekf = estimator{say: a.say, sourceSet: 1}
+	a.ekf = estimator{say: a.say, params: a.params, sourceSet: 1}
 	return a
 }
 
@@ -63,6 +64,9 @@ func (a *Autopilot) Advance(to time.Duration) error {
 		}
 		if a.booted() {
 			a.navigate()
+		}
+		if a.now == a.ekf.origin && a.ekf.altitude >= fatalAltitudeMM {
+			return fmt.Errorf("floating point exception: the barometer cannot be calibrated for a GPS altitude of %d m", a.ekf.altitude/1000)
 		}
 		for _, p := range a.ports {
 			a.stream(p)

@@ -31,16 +31,18 @@ const (
 	resetAfter    = 10 * time.Second
 	followTime    = 2600 * time.Millisecond // covers 90 % of a step in 6 s
 
-	minSatellites = 6
-	maxAccuracyMM = 5000
-	maxHDOP       = 250
-	maxSpeedCM    = 500 // what inertial sensors that feel no motion will put up with
+	minSatellites   = 6
+	maxAccuracyMM   = 5000
+	fatalAltitudeMM = 6000_000 // the simulator survives 5,000 m
+	maxHDOP         = 250
+	maxSpeedCM      = 500 // what inertial sensors that feel no motion will put up with
 )
 
 // estimator has the states and timers of EKF3 but none of its mathematics. Its
 // times are since power-on, and zero for what has not happened.
 type estimator struct {
 	say       func(string)
+	params    params
 	sourceSet int
 
 	firstFix, lastFix time.Duration
@@ -92,7 +94,7 @@ func (e *estimator) take(now time.Duration, raw *apm.MessageGpsRawInt) {
 		e.firstFix = now
 	}
 	moving := raw.Vel > maxSpeedCM
-	if raw.SatellitesVisible < minSatellites || raw.HAcc > maxAccuracyMM || raw.Eph > maxHDOP && raw.Eph != math.MaxUint16 {
+	if e.poor(raw) {
 		e.poorUntil = now + probation
 	}
 	fix := geo.FromE7(raw.Lat, raw.Lon)
@@ -110,6 +112,15 @@ func (e *estimator) take(now time.Duration, raw *apm.MessageGpsRawInt) {
 	case now-e.rejectedSince >= glitchAfter:
 		e.glitchUntil = now + probation
 	}
+}
+
+// poor applies the checks of EK3_GPS_CHECK on what a fix claims.
+func (e *estimator) poor(raw *apm.MessageGpsRawInt) bool {
+	const satellites, hdop, accuracy = 1, 2, 8
+	checks, scale := int(e.params.get("EK3_GPS_CHECK")), e.params.get("EK3_CHECK_SCALE")/100
+	return checks&satellites != 0 && raw.SatellitesVisible < minSatellites ||
+		checks&hdop != 0 && raw.Eph > maxHDOP && raw.Eph != math.MaxUint16 ||
+		checks&accuracy != 0 && float32(raw.HAcc) > maxAccuracyMM*scale
 }
 
 func (e *estimator) flags(now time.Duration) apm.EKF_STATUS_FLAGS {

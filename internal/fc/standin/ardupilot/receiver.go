@@ -72,8 +72,8 @@ func (r *receiver) input(now time.Duration, m *apm.MessageGpsInput) error {
 	}
 	var crash error
 	has := func(flag apm.GPS_INPUT_IGNORE_FLAGS, name string, value float32) bool {
-		if m.IgnoreFlags&flag == 0 && math.IsNaN(float64(value)) {
-			crash = fmt.Errorf("floating point exception: GPS_INPUT has NaN in %s", name)
+		if m.IgnoreFlags&flag == 0 && (math.IsNaN(float64(value)) || math.IsInf(float64(value), 0)) {
+			crash = fmt.Errorf("floating point exception: GPS_INPUT has %g in %s", value, name)
 		}
 		return m.IgnoreFlags&flag == 0
 	}
@@ -94,6 +94,7 @@ func (r *receiver) input(now time.Duration, m *apm.MessageGpsInput) error {
 		raw.Vel = uint16(math.Hypot(north, east) * 100)
 		raw.Cog = uint16(math.Mod(math.Atan2(east, north)*180/math.Pi+360, 360) * 100)
 	}
+	has(apm.GPS_INPUT_IGNORE_FLAG_VEL_HORIZ|apm.GPS_INPUT_IGNORE_FLAG_VEL_VERT, "vd", m.Vd)
 	if has(apm.GPS_INPUT_IGNORE_FLAG_SPEED_ACCURACY, "speed_accuracy", m.SpeedAccuracy) {
 		raw.VelAcc = uint32(m.SpeedAccuracy * 1000)
 	}
