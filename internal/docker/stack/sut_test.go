@@ -76,8 +76,8 @@ func TestUnrulySUTs(t *testing.T) {
 	}
 
 	// The engine forgets a kill for memory that it hears of only after the exit,
-	// so the container outlives the process that is killed.
-	check(t, u.Reset(ctx, script("(x=x; while :; do x=$x$x; done); sleep 2; exit 0"), r.dir))
+	// so the container outlives the process that is killed. That stops at 64 MiB, for an engine that applies no limit.
+	check(t, u.Reset(ctx, script("(x=x; for i in $(seq 26); do x=$x$x; done); sleep 2; exit 0"), r.dir))
 	check(t, u.Start(ctx))
 	<-u.Exited()
 	if health := must(u.Health(ctx))(t); !health.OOMKilled {
