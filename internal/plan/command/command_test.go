@@ -36,7 +36,7 @@ scenarios:
 		t.Fatal(err)
 	}
 	s := all[0]
-	if s.Name != "LINK" || s.Needs != e2e.SUT|e2e.FlightController || s.Budget != 90*time.Second || !s.JUnit || s.Env["RETRIES"] != "3" ||
+	if s.Name != "LINK" || s.Needs != e2e.SUT|e2e.FlightController || s.Budget != 90*time.Second || s.JUnit || s.Env["RETRIES"] != "3" ||
 		!filepath.IsAbs(s.Dir) || s.Length.Full != time.Minute || strings.Join(s.Command, "|") != "/bin/sh|-c|pytest --junitxml=$JUNIT_OUT" {
 		t.Errorf("%+v", s)
 	}

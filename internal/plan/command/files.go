@@ -33,8 +33,10 @@ func Env(out string) map[string]string {
 	}
 }
 
-// ReadCases reads the JUnit file in the folder that Env named.
-func ReadCases(files fs.FS) ([]Case, error) { return parseFile(files, junitFile, parseJUnit) }
+// ReadReport reads the JUnit file in the folder that Env named. output is the end of what the command printed.
+func ReadReport(files fs.FS, output string) (Report, error) {
+	return parseFile(files, junitFile, func(r io.Reader) (Report, error) { return parseJUnit(r, output) })
+}
 
 // ReadMeasurements reads the measurements in that folder, if there are any, and
 // gives each the unit and limits that were declared for it.
@@ -47,18 +49,18 @@ func (s *Scenario) ReadMeasurements(files fs.FS) ([]Measurement, error) {
 }
 
 // parseFile gives parse a file's text.
-func parseFile[T any](files fs.FS, name string, parse func(io.Reader) ([]T, error)) ([]T, error) {
+func parseFile[T any](files fs.FS, name string, parse func(io.Reader) (T, error)) (none T, _ error) {
 	file, err := files.Open(name)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || info.Size() > maxFileSize {
-		return nil, cmp.Or(err, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxFileSize>>20))
+		return none, cmp.Or(err, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxFileSize>>20))
 	}
 	parsed, err := parse(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return none, fmt.Errorf("%s: %w", name, err)
 	}
 	return parsed, nil
 }

@@ -31,6 +31,8 @@ type Scenario struct {
 	// JUnit says that the command must write a JUnit file. One that is written
 	// is read either way.
 	JUnit bool
+	// StatusOnly says that its exit status may be all that it reports: "junit: false".
+	StatusOnly bool
 	// Skips and ExpectedFailures are the only cases that may end that way.
 	Skips, ExpectedFailures []Declared
 	// Measurements must each be set by the command, and have these limits.
@@ -113,11 +115,9 @@ func (e entry) scenario(base string) (Scenario, error) {
 		Skips: e.Skips, ExpectedFailures: e.ExpectedFailures, Measurements: e.Measurements,
 	}
 	declared := slices.Concat(e.Skips, e.ExpectedFailures)
-	// pytest exits with 0 when it has skipped everything, so only its cases can be believed.
-	words := strings.ToLower(strings.Join(e.Command, " "))
-	s.JUnit = len(declared) > 0 || strings.Contains(words, "junit") || strings.Contains(words, "pytest")
+	s.JUnit = len(declared) > 0
 	if e.JUnit != nil {
-		s.JUnit = *e.JUnit
+		s.JUnit, s.StatusOnly = *e.JUnit, !*e.JUnit
 	}
 	if s.Name == "" {
 		s.Name = s.ID

@@ -37,7 +37,8 @@ func commandRows(base results.Row, s *command.Scenario, left Left, limits map[st
 	if base.Result.Bad() {
 		own.Result, own.Message = results.Pass, "" // it is put back on every row below
 	}
-	cases, errCases := command.ReadCases(left.Files)
+	report, errCases := command.ReadReport(left.Files, left.Output)
+	cases := report.Cases
 	rows := caseRows(base, cases)
 	status := fmt.Sprintf("the command exited with status %d%s", left.ExitCode, left.Output)
 
@@ -46,12 +47,14 @@ func commandRows(base results.Row, s *command.Scenario, left Left, limits map[st
 	case left.ExitCode == 126 || left.ExitCode == 127:
 		own = overruled(own, results.Error, "it could not be run: "+status)
 	case absent && s.JUnit:
-		own = overruled(own, results.Error, "no JUnit file was written to $"+command.JUnitVariable+" (for pytest, add --junitxml=$"+command.JUnitVariable+"): "+status)
+		own = overruled(own, results.Error, "no JUnit file was written to $"+command.JUnitVariable+" "+forPytest+": "+status)
 	case absent && left.ExitCode != 0:
 		own = overruled(own, results.Fail, status)
 	case absent:
 	case errCases != nil:
 		own = overruled(own, results.Error, errCases.Error())
+	case report.Incomplete != "":
+		own = overruled(own, results.Error, report.Incomplete)
 	case len(cases) == 0:
 		own = overruled(own, results.Error, "its JUnit file has no cases: "+status)
 	case left.ExitCode != 0 && !slices.ContainsFunc(cases, failed):
@@ -73,6 +76,9 @@ func commandRows(base results.Row, s *command.Scenario, left Left, limits map[st
 	if !own.Result.Bad() {
 		own = measured(own)
 	}
+	if !own.Result.Bad() && !base.Result.Bad() && len(cases) == 0 && !slices.ContainsFunc(all, verifies) {
+		own = silent(s, own)
+	}
 	for i := range rows {
 		rows[i] = declared(s, measured(rows[i]), cases[i])
 	}
@@ -88,6 +94,20 @@ func commandRows(base results.Row, s *command.Scenario, left Left, limits map[st
 		}
 	}
 	return rows
+}
+
+const forPytest = "(for pytest, add --junitxml=$" + command.JUnitVariable + ")"
+
+// silent judges a command that exited with 0 and reported nothing. pytest does the same when it skips every case.
+func silent(s *command.Scenario, row results.Row) results.Row {
+	const report = "write a JUnit file " + forPytest + " or a measurement with a limit, or "
+	switch {
+	case !s.StatusOnly:
+		return overruled(row, results.Error, "the command verified nothing: "+report+"set junit: false if its exit status is the whole check")
+	case len(s.TracesTo) > 0:
+		return overruled(row, results.Error, "an exit status alone cannot verify "+strings.Join(s.TracesTo, ", ")+": "+report+"remove traces_to")
+	}
+	return row
 }
 
 func failed(c command.Case) bool {

@@ -21,6 +21,7 @@ scenarios:
     measurements: [{name: audit_bytes, unit: B, min: 1}]
     command: /bin/sh link.sh
   - id: CMD-STATIC
+    junit: false
     command: [/tierloop, --version]
   - id: CMD-FAILS
     image: *image
