@@ -37,13 +37,17 @@ func (d Damage) String() string {
 }
 
 // Reader streams a log in constant memory and verifies every checksum. After
-// damage it looks again from the next byte, so it loses no intact record.
+// damage it looks again from the next byte, so it loses no intact record. A
+// frame whose timestamp is damaged is skipped.
 type Reader struct {
 	r      io.Reader
 	buffer []byte
 	unread []byte
 	err    error
 	damage Damage
+
+	begun    bool
+	previous uint64 // the last record's timestamp
 }
 
 // NewReader reads from r, which needs no buffering.
@@ -67,9 +71,9 @@ func (r *Reader) Next() (Record, error) {
 		if frame != nil && !frame.Known() {
 			err = judgeUnknown(err == nil, inStep, r.unread, stampSize+len(frame))
 		}
-		if err == nil {
+		if err == nil && r.timeFits(inStep, r.unread[stampSize+len(frame):]) {
 			stamp := binary.BigEndian.Uint64(r.unread)
-			r.unread = r.unread[stampSize+len(frame):]
+			r.unread, r.previous, r.begun = r.unread[stampSize+len(frame):], stamp, true
 			return Record{time.UnixMicro(int64(stamp &^ linkMask)), uint8(stamp & linkMask), frame}, nil
 		}
 		if inStep && errors.Is(err, mavlink.ErrChecksum) {
@@ -79,6 +83,21 @@ func (r *Reader) Next() (Record, error) {
 		r.damage.Bytes++
 		r.unread = r.unread[1:]
 	}
+}
+
+// timeFits judges the next record's timestamp, which no checksum covers, by its
+// neighbours'. Far from both, it is damage if bytes were just skipped or if they agree.
+func (r *Reader) timeFits(inStep bool, following []byte) bool {
+	near := func(a, b uint64) bool { return max(a, b)-min(a, b) < uint64(time.Hour.Microseconds()) }
+	stamp := binary.BigEndian.Uint64(r.unread)
+	if r.begun && near(stamp, r.previous) {
+		return true
+	}
+	if _, err := parse(following); err != nil {
+		return inStep || !r.begun
+	}
+	next := binary.BigEndian.Uint64(following)
+	return near(stamp, next) || inStep && (!r.begun || !near(r.previous, next))
 }
 
 func (r *Reader) fill() {

@@ -160,6 +160,34 @@ func TestDamageCostsNoIntactRecord(t *testing.T) {
 	}
 }
 
+// No checksum covers a record's time.
+func TestDamageInventsNoTime(t *testing.T) {
+	records := mixture(t)[:3]
+	first, middle, last := encode(t, records[0]), encode(t, records[1]), encode(t, records[2])
+	flipped := slices.Clone(middle)
+	flipped[1] ^= 4
+	for name, damaged := range map[string][]byte{
+		"a frame after other bytes": slices.Concat([]byte{0xFE, 0, 0, 0, 1, 1, 0x7D, 0, 0}, middle[8:]),
+		"zeros up to its frame":     slices.Concat(make([]byte, 40), middle[5:]),
+		"one bit of its time":       flipped,
+	} {
+		got, damage := readAll(t, bytes.NewReader(slices.Concat(first, damaged, last)))
+		if !reflect.DeepEqual(got, []tlog.Record{records[0], records[2]}) || damage.Bytes != int64(len(damaged)) {
+			t.Errorf("%s: %q and %v", name, damage, got)
+		}
+	}
+	torn, _ := readAll(t, bytes.NewReader(testenv.Must(os.ReadFile("testdata/torn.tlog"))))
+	if len(torn) != 2 || torn[0].Time.Year() != 2025 || torn[1].Time.Year() != 2025 {
+		t.Errorf("the torn log has %v", torn)
+	}
+
+	// A clock that is set while the log runs is not damage, even straight after some.
+	records[0].Time = time.UnixMicro(4_000_000)
+	if got, _ := readAll(t, bytes.NewReader(slices.Concat(encode(t, records[0]), []byte{1}, middle, last))); !reflect.DeepEqual(got, records) {
+		t.Errorf("after a jump of the clock: %v", got)
+	}
+}
+
 func TestEveryCutOfTheLastRecordIsReported(t *testing.T) {
 	records := mixture(t)
 	records = records[len(records)-3:]

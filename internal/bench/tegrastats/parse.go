@@ -53,6 +53,11 @@ func Parse(line string) (Sample, error) {
 // field takes in a word, given the one after it. It reports false for a known
 // field that is damaged.
 func (s *Sample) field(name, value string) (ok bool) {
+	// The value tells a rail from a field of the same name, such as AGX Xavier's CPU.
+	if milliwatts := power(value); !math.IsNaN(milliwatts) && name != "RAM" && name != "SWAP" && !strings.Contains(name, "@") {
+		s.Rails = Add(s.Rails, name, milliwatts)
+		return true
+	}
 	switch name {
 	case "RAM":
 		s.RAMUsedMB, s.RAMTotalMB, ok = usedOfTotal(value)
@@ -77,31 +82,31 @@ func (s *Sample) field(name, value string) (ok bool) {
 			s.EMC.LoadPct = missing
 		}
 	default:
-		s.reading(name, value)
+		s.temperature(name)
 		return true
 	}
 	return ok
 }
 
-// reading takes in "name@45.5C[/46C]" or "NAME 512[mW]/480[mW][/600mW]". The
-// later values are a running average and maximum since tegrastats started.
-func (s *Sample) reading(name, value string) {
-	if sensor, degrees, ok := strings.Cut(name, "@"); ok {
-		now, _, _ := strings.Cut(degrees, "/")
-		now, ok = strings.CutSuffix(now, "C")
-		if celsius := number(now); ok && sensor != "" && !math.IsNaN(celsius) {
-			s.Temps = AddTemp(s.Temps, sensor, celsius)
-		}
-		return
+// temperature takes in "name@45.5C[/46C]".
+func (s *Sample) temperature(word string) {
+	sensor, degrees, _ := strings.Cut(word, "@")
+	now, _, _ := strings.Cut(degrees, "/")
+	if now, ok := strings.CutSuffix(now, "C"); ok && sensor != "" && !math.IsNaN(number(now)) {
+		s.Temps = AddTemp(s.Temps, sensor, number(now))
 	}
-	now, rest, ok := strings.Cut(value, "/")
+}
+
+// power reads "512mW" or "512[mW]/480[mW][/600mW]". The later values are a
+// running average and maximum since tegrastats started.
+func power(value string) float64 {
+	now, rest, averaged := strings.Cut(value, "/")
 	average, _, _ := strings.Cut(rest, "/")
-	if !ok || math.IsNaN(number(strings.TrimSuffix(average, "mW"))) {
-		return
+	now, hasUnit := strings.CutSuffix(now, "mW")
+	if !averaged && !hasUnit || averaged && math.IsNaN(number(strings.TrimSuffix(average, "mW"))) {
+		return missing
 	}
-	if milliwatts := number(strings.TrimSuffix(now, "mW")); !math.IsNaN(milliwatts) {
-		s.Rails = Add(s.Rails, name, milliwatts)
-	}
+	return number(now)
 }
 
 // AddTemp is Add for a sensor, which may be offline.

@@ -29,6 +29,18 @@ var forms = []struct{ line, cells string }{
 	{"RAM 1/2MB CPU [off] GR3D_FREQ @[3,4,5] NEW_ENGINE @7 tj@40C/95C NC 1mW/2mW/3mW NC 4mW/5mW/6mW",
 		"cpu_cores_online=0 cpu_load_pct= gpu_load_pct= gpu_mhz=5 max_temp_c=40 power_nc_mw=1 power_nc_2_mw=4 power_total_mw="},
 	{"RAM 1/2MB CPU [1%@1] GR3D_FREQ 8%@600 GR3D2_FREQ 0%@0 MTS fg 0% bg 0%", "gpu_load_pct=8 gpu_mhz=600"},
+	// AGX Xavier has a rail named CPU, and no input rail. JetPack 5 adds the date and the units.
+	{"RAM 3310/31927MB (lfb 6100x4MB) SWAP 0/15963MB (cached 0MB) CPU [12%@2265,4%@2265,9%@2265,1%@2265,0%@2265,3%@2265,off,off] " +
+		"EMC_FREQ 2%@2133 GR3D_FREQ 17%@318 APE 150 AO@36C GPU@37.5C Tdiode@40.75C PMIC@100C AUX@36C CPU@39C thermal@37.2C Tboard@38C " +
+		"GPU 620/601 CPU 930/875 SOC 2480/2475 CV 0/0 VDDRQ 310/310 SYS5V 2410/2406",
+		"ram_used_mb=3310 cpu_cores_online=6 gpu_load_pct=17 max_temp_c=40.75 power_cpu_mw=930 power_gpu_mw=620 power_total_mw="},
+	{"03-09-2027 14:05:06 RAM 1/2MB CPU [1%@1] VIC_FREQ 115 CPU@39C PMIC@50C GPU 0mW/0mW CPU 467mW/460mW CV 0mW/0mW",
+		"cpu_cores_online=1 max_temp_c=39 temp_cpu_c=39 power_cpu_mw=467 power_cv_mw=0"},
+	{"RAM 1/2MB CPU 5/6 EMC 7/8 GR3D 9/10 CPU [1%@1] EMC 5%@800", "power_cpu_mw=5 power_emc_mw=7 power_gr3d_mw=9 emc_mhz=800"},
+	// Xavier NX, and a rail without its average.
+	{"RAM 1/2MB CPU [1%@1,off] PVA0_FREQ 115 MTS fg 0% bg 3% AUX@41C VDD_IN 5765/5700 VDD_CPU_GPU_CV 1548/1500",
+		"power_total_mw=5765 power_vdd_cpu_gpu_cv_mw=1548 max_temp_c=41"},
+	{"RAM 1/2MB CPU [1%@1] APE 174 VDD_IN 5765mW CPU 930mW", "power_total_mw=5765 power_cpu_mw=930"},
 }
 
 func TestForms(t *testing.T) {
