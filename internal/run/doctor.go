@@ -37,6 +37,7 @@ func Examine(ctx context.Context, o Options, tell func(bench.Finding)) {
 	defer e.close()
 	e.check("configuration", cmp.Or(e.cfg.File(), "no tierloop.yaml; tierloop init writes one"), e.setup.check(ctx))
 	if e.examineEngine(ctx) && e.project != nil {
+		e.examineStack(ctx)
 		e.examineImages(ctx)
 		e.examineFirmware(ctx)
 	}
@@ -70,6 +71,16 @@ func (e examination) examineEngine(ctx context.Context) bool {
 	}
 	own, err := image.Self(ctx, e.engine)
 	return e.check("harness image", own.Ref, err)
+}
+
+func (e examination) examineStack(ctx context.Context) {
+	warnings, err := e.project.CheckEngine(ctx, e.engine)
+	for _, warning := range warnings {
+		e.warn("stack", "%s", warning)
+	}
+	if err != nil || len(warnings) == 0 {
+		e.check("stack", "the engine can run it", err)
+	}
 }
 
 func (e examination) examineImages(ctx context.Context) {

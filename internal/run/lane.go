@@ -91,9 +91,8 @@ func (l *lane) open(ctx context.Context, hermetic bool) error {
 	if l.cfg.Run.Tier == 2 {
 		s.host, err = l.connectBench(ctx, s.worker)
 	} else {
-		if listener, err := s.ListenForWorker(); err == nil {
-			s.worker.Shortcut(ctx, listener)
-		}
+		route := s.routeFiles(ctx)
+		l.update(func(facts *results.Run) { facts.FileRoute = route })
 		s.host = containerHost{s.SUT(), s.Stack, s.worker}
 	}
 	if err == nil {

@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"tierloop/internal/docker/compose"
@@ -37,7 +39,7 @@ func (s *liveStack) watch(timeout time.Duration) {
 			case <-s.Died():
 				s.fail(s.Err())
 			case <-time.After(blameDelay / 2):
-				s.fail(fmt.Errorf("lost the worker in %s%s", compose.Runner, s.LastLines(compose.Runner)))
+				s.fail(cmp.Or(s.Confirm(s.ctx), fmt.Errorf("lost the worker in %s%s", compose.Runner, s.LastLines(compose.Runner))))
 			}
 		case <-time.After(2 * time.Second):
 			ctx, cancel := context.WithTimeout(s.ctx, timeout)
@@ -54,15 +56,28 @@ func (s *liveStack) watch(timeout time.Duration) {
 const blameDelay = 4 * time.Second
 
 // blame ends the stack's context after an error of the harness. A call to a
-// service fails before the engine says that it died, so this waits a moment
-// for that better cause.
+// service fails, in any of many ways, before the engine says that it died, so
+// this waits for that better cause.
 func (s *liveStack) blame(err error) error {
-	if isLostConnection(err) {
+	if _, ourFile := errors.AsType[*fs.PathError](err); !ourFile {
 		select {
 		case <-s.ctx.Done():
 		case <-time.After(blameDelay):
+			err = cmp.Or(s.Confirm(s.ctx), err)
 		}
 	}
 	s.fail(err)
 	return context.Cause(s.ctx)
+}
+
+// routeFiles takes the faster of the two routes to the worker's files, and names it.
+func (s *liveStack) routeFiles(ctx context.Context) string {
+	listener, err := s.ListenForWorker()
+	if err == nil {
+		err = s.worker.Shortcut(ctx, listener)
+	}
+	if err != nil {
+		return "attach: " + err.Error()
+	}
+	return "socket"
 }

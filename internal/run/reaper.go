@@ -42,12 +42,15 @@ func startReaper(owner, dir string) (release func(workLeft bool), err error) {
 }
 
 // Reap is that process. If input ends with nothing in it, it completes the
-// run's folder and removes its stacks.
+// run's folder, if it has one, and removes its stacks and image tags.
 func Reap(ctx context.Context, input io.Reader, owner, dir string) error {
 	if n, _ := input.Read(make([]byte, 1)); n > 0 {
 		return nil
 	}
-	reportErr := report.FinishAbandoned(dir)
+	var reportErr error
+	if dir != "" {
+		reportErr = report.FinishAbandoned(dir)
+	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // for an engine that is restarting
 	defer cancel()
 	// The engine carries out the calls that were in flight, so one sweep is not enough.

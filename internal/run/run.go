@@ -18,7 +18,6 @@ import (
 	"tierloop/internal/base/exit"
 	"tierloop/internal/base/version"
 	"tierloop/internal/config"
-	"tierloop/internal/docker/stack"
 	"tierloop/internal/evidence/canary"
 	"tierloop/internal/evidence/report"
 	"tierloop/internal/evidence/results"
@@ -40,7 +39,6 @@ type Options struct {
 type run struct {
 	*setup
 	began    time.Time
-	owner    string
 	report   *report.Writer
 	canaries *canary.Set
 	stacks   atomic.Int32 // started so far
@@ -58,7 +56,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer s.close()
-	r := &run{setup: s, began: began, owner: stack.NewOwner(), canaries: canary.New(s.cfg, s.passkey)}
+	r := &run{setup: s, began: began, canaries: canary.New(s.cfg, s.passkey)}
 	if err := r.createReport(ctx); err != nil {
 		return err
 	}

@@ -42,13 +42,15 @@ type setup struct {
 	data        *fixture.Source
 	project     *compose.Project
 
+	owner    string // marks what the run makes in Docker
+	held     heldImages
 	engine   *engine.Engine
 	images   map[string]string
 	composed *stack.Composed // under plain Compose
 }
 
 func newSetup(ctx context.Context, o Options) (*setup, error) {
-	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config)}
+	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config), owner: stack.NewOwner()}
 	if err := s.settle(ctx); err != nil {
 		s.close()
 		return nil, err
@@ -88,6 +90,7 @@ func (s *setup) connect(ctx context.Context) (err error) {
 
 func (s *setup) close() {
 	s.console.Close()
+	s.held.release(s.engine, s.owner)
 	if s.engine != nil {
 		_ = s.engine.Close() // nothing is left to lose
 	}
@@ -158,6 +161,7 @@ func (s *setup) loadProject(ctx context.Context) (err error) {
 	s.project, err = compose.Load(ctx, compose.Source{
 		Files: cfg.Stack.ComposeFiles, Profiles: cfg.Stack.Profiles, Env: map[string]string{"RUN_ID": cfg.Run.ID},
 		Substitute: cfg.Substitute, Reserved: cfg.SUTVariables(), Tier2: cfg.Run.Tier == 2,
+		Hold: func() (string, error) { return s.held.tag(s.owner) },
 	})
 	if err != nil {
 		return err

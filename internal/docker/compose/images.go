@@ -14,14 +14,19 @@ import (
 
 	"tierloop/internal/base/exit"
 	"tierloop/internal/docker/engine"
+	"tierloop/internal/docker/image"
 )
 
 // Images builds and pulls what the services need, and returns each one's image
 // id. own is the id of the harness's image. From here on the services are tied
 // to those ids, so a tag that moves during the run changes nothing.
 func (p *Project) Images(ctx context.Context, eng *engine.Engine, own string, progress io.Writer) (map[string]string, error) {
-	if found := p.checkEngine(eng.Speaks); len(found) > 0 {
-		return nil, exit.Errorf(exit.Usage, "the engine speaks API %s, and would ignore or refuse:\n  %s", eng.APIVersion(), strings.Join(found, "\n  "))
+	warnings, err := p.CheckEngine(ctx, eng)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(progress, "warning:", warning)
 	}
 	p.own, p.pinned[harnessImage], p.pinned[own] = own, own, own
 	ids := map[string]string{}
@@ -32,12 +37,10 @@ func (p *Project) Images(ctx context.Context, eng *engine.Engine, own string, pr
 			continue
 		}
 		s := p.model.Services[name]
-		var err error
 		if s.Build != nil {
 			if s.Image, err = p.build(ctx, eng, s, progress); err != nil {
 				return nil, err
 			}
-			s.PullPolicy = types.PullPolicyNever
 		}
 		if ids[name], err = p.pin(ctx, eng, s, progress); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -82,6 +85,15 @@ func (p *Project) pin(ctx context.Context, eng *engine.Engine, s types.ServiceCo
 			return "", err
 		}
 	}
+	if p.hold != nil && len(found.RepoTags) > 0 && s.Image != found.ID { // only a tag can move
+		held, err := p.hold()
+		if err == nil {
+			err = eng.Tag(ctx, found.ID, held)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
 	p.pinned[s.Image] = found.ID
 	return found.ID, nil
 }
@@ -91,7 +103,15 @@ func (p *Project) pin(ctx context.Context, eng *engine.Engine, s types.ServiceCo
 func (p *Project) build(ctx context.Context, eng *engine.Engine, s types.ServiceConfig, progress io.Writer) (string, error) {
 	b, tag := s.Build, s.Image
 	if tag == "" || tag == harnessImage {
-		tag = fmt.Sprintf("tierloop-build:%.6x", sha256.Sum256([]byte(s.Name+"\x00"+b.Context)))
+		tag = fmt.Sprintf("%s:%.6x", image.Built, sha256.Sum256([]byte(s.Name+"\x00"+b.Context)))
+	}
+	// The build gets a tag of this run's, since another run may move the shared one at any moment.
+	held := tag
+	if p.hold != nil {
+		var err error
+		if held, err = p.hold(); err != nil {
+			return "", err
+		}
 	}
 	var args, env []string
 	flag := func(name string, values ...string) {
@@ -101,7 +121,7 @@ func (p *Project) build(ctx context.Context, eng *engine.Engine, s types.Service
 			}
 		}
 	}
-	flag("tag", append([]string{tag}, b.Tags...)...)
+	flag("tag", held)
 	flag("target", b.Target)
 	flag("platform", s.Platform)
 	flag("network", b.Network)
@@ -139,7 +159,13 @@ func (p *Project) build(ctx context.Context, eng *engine.Engine, s types.Service
 	if err := eng.Build(ctx, append(args, "--", b.Context), env, strings.NewReader(b.DockerfileInline), progress); err != nil {
 		return "", fmt.Errorf("cannot build %s from %s: docker build: %w", s.Name, b.Context, err)
 	}
-	return tag, nil
+	built, err := eng.Image(ctx, held)
+	for _, name := range append([]string{tag}, b.Tags...) {
+		if err == nil {
+			p.pinned[name], err = built.ID, eng.Tag(ctx, held, name)
+		}
+	}
+	return tag, err
 }
 
 // Foreign maps each image that neither we nor a build provide to a service that runs it.

@@ -111,25 +111,6 @@ func (p *Project) checkKeys() (found problems) {
 	return found
 }
 
-// checkEngine refuses keys that came after the engine's version.
-func (p *Project) checkEngine(speaks func(apiVersion string) bool) (found problems) {
-	for _, name := range p.model.ServiceNames() {
-		s := p.model.Services[name]
-		needs := func(used bool, key, api, release string) {
-			found.add(used && !speaks(api), "services.%s.%s needs Docker Engine %s: upgrade, or remove it", name, key, release)
-		}
-		needs(len(s.Annotations) > 0, "annotations", "1.43", "24")
-		needs(s.HealthCheck != nil && s.HealthCheck.StartInterval != nil, "healthcheck.start_interval", "1.44", "25")
-		for i, key := range s.NetworksByPriority() {
-			needs(i > 0 && s.Networks[key] != nil && s.Networks[key].MacAddress != "", "networks."+key+".mac_address", "1.44", "25")
-		}
-		for i, v := range s.Volumes {
-			needs(v.Volume != nil && v.Volume.Subpath != "", fmt.Sprintf("volumes[%d].volume.subpath", i), "1.45", "26")
-		}
-	}
-	return found
-}
-
 // checkHarness refuses changes that would keep the harness from doing its work.
 func (p *Project) checkHarness(tier2 bool) (found problems) {
 	_, hasSUT := p.model.Services[SUT]

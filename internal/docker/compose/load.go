@@ -37,6 +37,9 @@ type Source struct {
 	// Reserved are the variables that the caller gives the SUT, over any that a file sets.
 	Reserved []string
 	Tier2    bool // the SUT runs elsewhere
+	// Hold returns a new tag, which the caller removes when its run ends. Without
+	// it, an image may be lost when its name moves.
+	Hold func() (string, error)
 }
 
 // Load reads and checks a stack. Its errors are usage errors.
@@ -65,7 +68,7 @@ func Load(ctx context.Context, source Source) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{model: model, passkey: passkey, pinned: map[string]string{}}
+	p := &Project{model: model, passkey: passkey, hold: source.Hold, pinned: map[string]string{}}
 	p.takeOver(source.Tier2)
 	p.model = p.model.WithoutUnnecessaryResources()
 

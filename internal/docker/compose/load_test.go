@@ -133,7 +133,7 @@ func TestKeysForOtherMachines(t *testing.T) {
 		t.Error(diff)
 	}
 	for engine, want := range map[string]int{"1.41": 2, "1.43": 1, "1.45": 0} {
-		if found := p.checkEngine(func(version string) bool { return version <= engine }); len(found) != want {
+		if found := p.checkAPI(func(version string) bool { return version <= engine }); len(found) != want {
 			t.Errorf("API %s: got %q, want %d keys refused", engine, found, want)
 		}
 	}

@@ -52,6 +52,7 @@ type Project struct {
 
 	model   *types.Project
 	passkey []byte
+	hold    func() (string, error)
 
 	mu     sync.Mutex
 	own    string            // id of the harness's image

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/client"
 )
@@ -119,8 +121,14 @@ func (e *Engine) describe(ctx context.Context) (about types.Version, err error) 
 	if e.about.Arch == "" {
 		e.about, err = call(ctx, e, e.api.ServerVersion)
 	}
+	if slices.ContainsFunc(e.about.Components, func(c types.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") }) {
+		err = fmt.Errorf("the engine at %s is Podman, which is not supported\n  install Docker Engine 20.10 or later, and name it with DOCKER_HOST or docker context use", e.host)
+	}
 	return e.about, err
 }
+
+// Info returns what the engine and its machine can do.
+func (e *Engine) Info(ctx context.Context) (system.Info, error) { return call(ctx, e, e.api.Info) }
 
 // IsNotFound reports whether err says that the object does not exist.
 func IsNotFound(err error) bool { return cerrdefs.IsNotFound(err) }
@@ -144,13 +152,13 @@ func long[T any](ctx context.Context, e *Engine, f func(context.Context) (T, err
 	return answer, explain(ctx, err)
 }
 
-// do is call for a request with no answer.
+// do makes a quick request that returns only an error.
 func (e *Engine) do(ctx context.Context, f func(context.Context) error) error {
 	_, err := call(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, f(ctx) })
 	return err
 }
 
-// stream is long for a request with no answer.
+// stream makes a request of any length that returns only an error.
 func (e *Engine) stream(ctx context.Context, f func(context.Context) error) error {
 	_, err := long(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, f(ctx) })
 	return err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,11 +9,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"time"
 
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
 	"github.com/docker/docker/client"
@@ -34,9 +37,37 @@ func (e *Engine) Images(ctx context.Context, labels ...string) ([]image.Summary,
 	})
 }
 
+// Tags lists the image names that match a pattern such as "name:1.*".
+func (e *Engine) Tags(ctx context.Context, pattern string) (tags []string, err error) {
+	images, err := call(ctx, e, func(ctx context.Context) ([]image.Summary, error) {
+		return e.api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("reference", pattern))})
+	})
+	for _, summary := range images {
+		for _, tag := range summary.RepoTags { // some engines list the image's other names too
+			if matches, _ := path.Match(pattern, tag); matches {
+				tags = append(tags, tag)
+			}
+		}
+	}
+	return tags, err
+}
+
+// Untag removes a name. The image goes with its last one, unless a container runs it.
+func (e *Engine) Untag(ctx context.Context, name string) error {
+	return ignoreNotFound(e.do(ctx, func(ctx context.Context) error {
+		_, err := e.api.ImageRemove(ctx, name, image.RemoveOptions{Force: true})
+		return err
+	}))
+}
+
 // Tag gives an image another name.
 func (e *Engine) Tag(ctx context.Context, ref, name string) error {
-	return e.do(ctx, func(ctx context.Context) error { return e.api.ImageTag(ctx, ref, name) })
+	return e.do(ctx, func(ctx context.Context) error {
+		if e.api.ImageTag(ctx, ref, name) == nil {
+			return nil
+		}
+		return e.api.ImageTag(ctx, ref, name) // on the containerd store, one of two who move a name at once fails
+	})
 }
 
 // RemoveImage removes an image, if it is there. One in use is a conflict.
@@ -155,11 +186,20 @@ func follow(messages io.Reader, each func(message)) error {
 // files and credentials work as they do for the user.
 func (e *Engine) Build(ctx context.Context, args, env []string, stdin io.Reader, output io.Writer) error {
 	return e.stream(ctx, func(ctx context.Context) error {
-		cmd := exec.CommandContext(ctx, "docker", append([]string{"build"}, args...)...)
-		cmd.Env = slices.Concat(os.Environ(), e.cliEnv, env)
+		build := func(args ...string) *exec.Cmd {
+			cmd := exec.CommandContext(ctx, "docker", append([]string{"build"}, args...)...)
+			// An attestation holds the time, and so would give each build of one source a new id.
+			cmd.Env = slices.Concat(os.Environ(), e.cliEnv, env, []string{"BUILDX_NO_DEFAULT_ATTESTATIONS=1"})
+			cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+			cmd.WaitDelay, cmd.SysProcAttr = 2*time.Second, endsWithUs()
+			return cmd
+		}
+		// A Buildx builder in a container keeps its result unless told. The classic builder refuses the flag.
+		if help, _ := build("--help").Output(); bytes.Contains(help, []byte("--load")) {
+			args = append([]string{"--load"}, args...)
+		}
+		cmd := build(args...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, output, output
-		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-		cmd.WaitDelay = 2 * time.Second
 		return cmd.Run()
 	})
 }

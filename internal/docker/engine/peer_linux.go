@@ -19,3 +19,6 @@ func borrowed(socket string) bool {
 	}
 	return peer == nil || peer.Pid == 0
 }
+
+// endsWithUs stops a build when we are killed, so that it tags no image afterwards.
+func endsWithUs() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

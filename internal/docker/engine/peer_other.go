@@ -2,4 +2,8 @@
 
 package engine
 
+import "syscall"
+
 func borrowed(string) bool { return false }
+
+func endsWithUs() *syscall.SysProcAttr { return nil }

@@ -68,7 +68,12 @@ func Own(ctx context.Context, eng *engine.Engine, build linuxbuild.Build) (Image
 	if err != nil {
 		return Image{}, err
 	}
-	return cached(ctx, eng, ref, func() error { return eng.Load(ctx, files.archive(ref, build.Arch, config)) })
+	return cached(ctx, eng, ref, func() error {
+		if err := eng.Load(ctx, files.archive(ref, build.Arch, config)); err != nil {
+			return err
+		}
+		return eng.Tag(ctx, ref, ref) // the classic store dates a tag, but not a load, and clean goes by that date
+	})
 }
 
 // Around makes the image ref from someone else's program, placed at target,
@@ -109,24 +114,25 @@ func Extend(ctx context.Context, eng *engine.Engine, base string, build linuxbui
 		Image: from.ID, Entrypoint: entrypoint, Labels: map[string]string{Label: Cached, "tierloop.run": "image"},
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 	}
-	return cached(ctx, eng, ref, func() error { return files.commit(ctx, eng, ref, config) })
+	return cached(ctx, eng, ref, func() error { return files.commit(ctx, eng, ref, build.Arch, config) })
 }
 
 // Onto is Around for a machine that lacks the program's libraries: they come
 // from the local image base.
-func Onto(ctx context.Context, eng *engine.Engine, ref, base, program, target string, labels map[string]string) (Image, error) {
+func Onto(ctx context.Context, eng *engine.Engine, ref, base, arch, program, target string, labels map[string]string) (Image, error) {
 	config := container.Config{Image: base, Entrypoint: []string{target}, User: User, Labels: map[string]string{Label: Added}}
 	maps.Copy(config.Labels, labels)
 	files := tree{{target: target, source: program}, {target: "/tmp"}}
-	if err := files.commit(ctx, eng, ref, config); err != nil {
+	if err := files.commit(ctx, eng, ref, arch, config); err != nil {
 		return Image{}, fmt.Errorf("cannot make image %s: %w", ref, err)
 	}
 	return lookUp(ctx, eng, ref)
 }
 
 // commit makes the image ref by adding the files to a container that never starts.
-func (t tree) commit(ctx context.Context, eng *engine.Engine, ref string, config container.Config) (err error) {
-	id, err := eng.Create(ctx, engine.Spec{Name: "tierloop-extend-" + rand.Text(), Config: config})
+// Without arch, the containerd store would take the engine's own from a base that has several.
+func (t tree) commit(ctx context.Context, eng *engine.Engine, ref, arch string, config container.Config) (err error) {
+	id, err := eng.Create(ctx, engine.Spec{Name: "tierloop-extend-" + rand.Text(), Platform: "linux/" + arch, Config: config})
 	if err != nil {
 		return fmt.Errorf("base image %s: %w", config.Image, err)
 	}
@@ -163,7 +169,7 @@ func lookUp(ctx context.Context, eng *engine.Engine, ref string) (Image, error) 
 	return Image{Ref: ref, ID: found.ID}, err
 }
 
-var cachedName = regexp.MustCompile(`^tierloop(-extended)?:[0-9a-f]{16}$`)
+var cachedName = regexp.MustCompile(`^(tierloop(-extended)?:[0-9a-f]{16}|` + Built + `:[0-9a-f]{12}|` + Held + `:\w+-\w+)$`)
 
-// IsCached reports whether a name is one that Own or Extend gives.
+// IsCached reports whether a name is one that a run gives, and would give again if it were missing.
 func IsCached(name string) bool { return cachedName.MatchString(name) }

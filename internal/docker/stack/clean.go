@@ -32,7 +32,7 @@ type Found struct {
 	Life      Life
 	Resources int // containers, networks and volumes
 
-	id string
+	id, owner string
 }
 
 // Find lists the stacks of these runs, or of all. What plain Compose started
@@ -54,7 +54,7 @@ func Find(ctx context.Context, eng *engine.Engine, runIDs ...string) ([]Found, e
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, Found{stacks[id][0].labels[LabelRun], life, len(stacks[id]), id})
+		found = append(found, Found{stacks[id][0].labels[LabelRun], life, len(stacks[id]), id, stacks[id][0].labels[labelOwner]})
 	}
 	return found, nil
 }
@@ -78,7 +78,7 @@ func judge(ctx context.Context, eng *engine.Engine, resources []resource, now ti
 	keeper, err := eng.Inspect(ctx, labels[labelKeeper])
 	switch {
 	case labels[labelKeeper] == "":
-		return Live, nil // not made by this version: we cannot tell
+		return Live, nil // someone else's labels: we cannot tell
 	case err != nil && !engine.IsNotFound(err):
 		return "", err
 	case err == nil && keeper.State.Running:
@@ -96,23 +96,29 @@ func (f Found) Remove(ctx context.Context, eng *engine.Engine) error {
 	if err := removeStacks(ctx, eng, labelBorrows+"="+f.id); err != nil {
 		return err
 	}
-	return removeStacks(ctx, eng, labelStack+"="+f.id)
+	return errors.Join(removeStacks(ctx, eng, labelStack+"="+f.id), image.Release(ctx, eng, f.owner))
 }
 
-// RemoveCachedImages removes the images that runs make for themselves, apart
+// RemoveCachedImages removes the images and tags that runs make for themselves, apart
 // from those in use and those made since a time, and returns their names.
 func RemoveCachedImages(ctx context.Context, eng *engine.Engine, before time.Time, labels ...string) (removed []string, err error) {
-	images, err := eng.Images(ctx, append(labels, image.Label+"="+image.Cached)...)
+	images, err := eng.Images(ctx, labels...)
 	if err != nil {
 		return nil, err
 	}
 	for _, summary := range images {
-		found, err := eng.Image(ctx, summary.ID)
-		if err != nil || !found.Metadata.LastTagTime.Before(before) {
-			continue
-		}
-		// An image built on one of ours has the label too, but a name of the user's.
-		for _, name := range slices.DeleteFunc(found.RepoTags, func(name string) bool { return !image.IsCached(name) }) {
+		for _, name := range summary.RepoTags {
+			if !image.IsCached(name) {
+				continue
+			}
+			if found, err := eng.Image(ctx, name); err != nil || !found.Metadata.LastTagTime.Before(before) {
+				continue
+			}
+			if owner, held := image.Holder(name); held {
+				if stacks, err := list(ctx, eng, labelOwner+"="+owner); err != nil || len(stacks) > 0 {
+					continue
+				}
+			}
 			if err := eng.RemoveImage(ctx, name); err == nil {
 				removed = append(removed, name)
 			} else if !engine.IsConflict(err) {

@@ -11,7 +11,8 @@ import (
 	"tierloop/internal/docker/engine"
 )
 
-// exitTimeout is how long a container may outlast its output.
+// exitTimeout is how long to wait for the exit status of a container whose
+// output has ended, before asking whether it is still running.
 const exitTimeout = 5 * time.Second
 
 var errStreamDropped = errors.New("the connection to the Docker engine dropped")
@@ -52,12 +53,25 @@ func watch(eng *engine.Engine, id string, output io.ReadCloser, log io.Writer) *
 		}
 		context.AfterFunc(ctx, func() { _ = output.Close() })
 		_, lost := io.Copy(log, output)
-		ctx, cancel := context.WithTimeoutCause(ctx, exitTimeout, errStreamDropped)
-		defer cancel()
-		p.status, p.err = eng.Wait(ctx, id)
+		p.status, p.err = exitStatus(ctx, eng, id)
 		p.err = cmp.Or(lost, p.err)
 	}()
 	return p
+}
+
+// exitStatus tells a slow engine from a dropped stream. The engine holds a
+// container's lock from closing its output until it has stored the exit status,
+// and Inspect waits for that lock.
+func exitStatus(ctx context.Context, eng *engine.Engine, id string) (int, error) {
+	waiting, cancel := context.WithTimeoutCause(ctx, exitTimeout, errStreamDropped)
+	defer cancel()
+	status, err := eng.Wait(waiting, id)
+	if errors.Is(err, errStreamDropped) {
+		if found, err := eng.Inspect(ctx, id); err == nil && !found.State.Running {
+			return found.State.ExitCode, nil
+		}
+	}
+	return status, err
 }
 
 func (p *process) exited() bool {

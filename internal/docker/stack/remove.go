@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -14,11 +15,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tierloop/internal/docker/engine"
+	"tierloop/internal/docker/image"
 )
 
-// RemoveOwned removes what the stacks of one owner have left.
+// RemoveOwned removes what one owner has left: its stacks, and its tags on images.
 func RemoveOwned(ctx context.Context, eng *engine.Engine, owner string) error {
-	return removeStacks(ctx, eng, labelOwner+"="+owner)
+	return errors.Join(removeStacks(ctx, eng, labelOwner+"="+owner), image.Release(ctx, eng, owner))
 }
 
 // removeStacks is remove for a label that is on whole stacks of other

@@ -30,6 +30,9 @@ func (s *Stack) ListenForWorker() (*net.UnixListener, error) {
 	if s.state == nil {
 		return nil, errors.New("the stack is Compose's")
 	}
+	if !s.eng.SharesFiles() {
+		return nil, errors.New("the engine cannot see this machine's files")
+	}
 	path := shortcutSocket(s.state.dir)
 	if s.lease != nil {
 		path = shortcutSocket(filepath.Dir(s.lease.lock.Path()))

@@ -27,7 +27,7 @@ func viaAttach(t *testing.T, s *Stack) bool {
 	attach := &counted{ReadWriteCloser: s.Worker()}
 	w := worker.Connect(attach)
 	if l, err := s.ListenForWorker(); err == nil {
-		w.Shortcut(t.Context(), l)
+		check(t, w.Shortcut(t.Context(), l))
 	}
 	frame := make([]byte, 1<<20)
 	_, _ = rand.Read(frame)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -103,6 +104,24 @@ func (s *Stack) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.death
+}
+
+// Confirm asks the engine whether a service has ended, and if so waits for Err to say how.
+func (s *Stack) Confirm(ctx context.Context) error {
+	s.mu.Lock()
+	services := maps.Clone(s.services)
+	s.mu.Unlock()
+	for name, p := range services {
+		if found, err := s.eng.Inspect(ctx, p.id); err == nil && !found.State.Running && !s.completes(name) {
+			select {
+			case <-s.died:
+			case <-s.life.Done():
+			case <-ctx.Done():
+			}
+			break
+		}
+	}
+	return s.Err()
 }
 
 // LastLines returns the end of a service's log, indented to close an error message.

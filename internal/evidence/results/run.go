@@ -50,11 +50,13 @@ type Run struct {
 	Real map[string]bool `json:"real,omitempty"`
 	// CellsConfirmed tells, by Cell.String, whether the SUT itself named the
 	// strategy that it was asked to run.
-	CellsConfirmed map[string]bool  `json:"cells_confirmed,omitempty"`
-	FDRCap         string           `json:"fdr_cap,omitempty"` // "quota" or "sampled"
-	Bench          json.RawMessage  `json:"bench,omitempty"`   // facts about the Tier-2 board
-	TimingsMS      map[string]int64 `json:"timings_ms,omitempty"`
-	Scan           *Scan            `json:"secret_scan,omitempty"` // nil: not scanned
+	CellsConfirmed map[string]bool `json:"cells_confirmed,omitempty"`
+	FDRCap         string          `json:"fdr_cap,omitempty"` // "quota" or "sampled"
+	// FileRoute is how files reached e2e-runner on Tier-1: "socket", or "attach" and the reason.
+	FileRoute string           `json:"file_route,omitempty"`
+	Bench     json.RawMessage  `json:"bench,omitempty"` // facts about the Tier-2 board
+	TimingsMS map[string]int64 `json:"timings_ms,omitempty"`
+	Scan      *Scan            `json:"secret_scan,omitempty"` // nil: not scanned
 
 	Shards []Run `json:"shards,omitempty"` // the runs that were merged into this one
 }

@@ -128,7 +128,7 @@ func build(ctx context.Context, eng *engine.Engine, ref string, p Program, o Add
 	if err != nil {
 		return err
 	}
-	_, err = image.Onto(ctx, eng, ref, base, p.Path, AddedBinary(p.Adapter), labels)
+	_, err = image.Onto(ctx, eng, ref, base, p.Arch, p.Path, AddedBinary(p.Adapter), labels)
 	return err
 }
 

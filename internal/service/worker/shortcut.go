@@ -15,17 +15,17 @@ const ShortcutSocket = "/run/tierloop/socket"
 const callShortcut wire.Call[wire.None, wire.None] = "worker.shortcut"
 
 // Shortcut moves Site to a socket, which carries files several times faster than
-// Docker's attach. It changes nothing when the worker cannot reach l, as from an
+// Docker's attach. It fails, and changes nothing, when the worker cannot reach l, as from an
 // engine in a virtual machine. Call it before Site is used. It closes l.
-func (c *Client) Shortcut(ctx context.Context, l *net.UnixListener) {
+func (c *Client) Shortcut(ctx context.Context, l *net.UnixListener) error {
 	defer l.Close()
 	if _, err := callShortcut.Do(ctx, c.Peer, wire.None{}); err != nil {
-		return
+		return err
 	}
 	_ = l.SetDeadline(time.Now().Add(time.Second))
 	conn, err := l.Accept()
 	if err != nil {
-		return
+		return err
 	}
 	direct := wire.Connect(conn, nil)
 	c.Site = site.On(direct)
@@ -33,6 +33,7 @@ func (c *Client) Shortcut(ctx context.Context, l *net.UnixListener) {
 		<-c.Done()
 		_ = direct.Close()
 	}()
+	return nil
 }
 
 // handleShortcut serves mux there too, until life ends.

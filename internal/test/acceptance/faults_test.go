@@ -9,7 +9,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/test/relay"
 	"tierloop/internal/test/testenv"
 )
@@ -125,6 +127,19 @@ func droppingTheEngine(i *invocation) (func(), func()) { return relayed(i).Drop,
 func stallingTheEngine(i *invocation) (func(), func()) {
 	r := relayed(i)
 	return func() { r.Stall(true) }, func() { r.Stall(false) }
+}
+
+// The harness meets the dead mock long before the engine gives its exit status.
+func TestASlowEngineStillNamesTheServiceThatDied(t *testing.T) {
+	needFull(t)
+	i := prepareDrill(t, "-k", "OK-ALL", "--repeat", "3", "--workers", "1")
+	relayed(i).Delay("/wait?", 7*time.Second)
+	i.start().awaitFile("evidence/OK-ALL/*/"+results.ScenarioLog, "")
+	kill, _ := killing("mock-suite-sat-service")(i)
+	kill()
+	f := i.finish().wantExit(3)
+	wantText(t, "the report", f.file(results.CSVFile), "mock-suite-sat-service exited with status 137", "PASS")
+	wantText(t, "the run's facts", f.record().Run.FileRoute, "attach: the engine cannot see")
 }
 
 func TestEightRunsAtOnce(t *testing.T) {

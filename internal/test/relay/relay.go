@@ -3,12 +3,14 @@
 package relay
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"os/exec"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"tierloop/internal/test/testenv"
 )
@@ -22,6 +24,8 @@ type Relay struct {
 	moving  *sync.Cond
 	stalled bool
 	conns   []net.Conn
+	slow    []byte
+	delay   time.Duration
 }
 
 // Socket returns the path of the engine's socket.
@@ -87,7 +91,11 @@ func (g gate) Write(p []byte) (int, error) {
 	for g.stalled {
 		g.moving.Wait()
 	}
+	slow, delay := g.slow, g.delay
 	g.mu.Unlock()
+	if delay > 0 && bytes.Contains(p, slow) {
+		time.Sleep(delay)
+	}
 	return g.to.Write(p)
 }
 
@@ -97,6 +105,13 @@ func (r *Relay) Stall(stalled bool) {
 	defer r.mu.Unlock()
 	r.stalled = stalled
 	r.moving.Broadcast()
+}
+
+// Delay holds back each request that has this text in it, as a busy engine would.
+func (r *Relay) Delay(text string, delay time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.slow, r.delay = []byte(text), delay
 }
 
 // Drop closes the open connections. New ones still work.
