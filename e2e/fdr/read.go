@@ -96,38 +96,59 @@ func list(fsys fs.FS, dir string) ([]string, error) {
 // Segment is Records for one file.
 func Segment(fsys fs.FS, name string) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
+		for line, err := range Lines(fsys, name) {
+			if err != nil {
+				yield(Record{}, err)
+			} else if !yield(line.Record()) {
+				return
+			}
+		}
+	}
+}
+
+// Line is a line of a segment that is not blank. It is valid until the next is read.
+type Line struct {
+	Text   []byte
+	File   string
+	Number int
+
+	last   bool
+	parser *parser
+}
+
+// Record parses a copy of the line. Its error is a *LineError.
+func (l Line) Record() (Record, error) {
+	record, err := l.parser.parse(bytes.Clone(l.Text))
+	record.File, record.Line = l.File, l.Number
+	if err == nil {
+		return record, nil
+	}
+	if l.last && isCut(l.Text, err) {
+		err = ErrCut
+	}
+	return record, &LineError{l.File, l.Number, err}
+}
+
+// Lines is Segment for a caller that has a parser of its own. An error is the last item.
+func Lines(fsys fs.FS, name string) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
 		file, err := fsys.Open(name)
 		if err != nil {
-			yield(Record{}, err)
+			yield(Line{}, err)
 			return
 		}
 		defer file.Close()
-		reader := bufio.NewReaderSize(file, 64<<10)
-		var p parser
-		for number := 1; ; number++ {
+		reader, p := bufio.NewReaderSize(file, 64<<10), new(parser)
+		for number, last := 1, false; !last; number++ {
 			line, err := readLine(reader)
-			last := errors.Is(err, io.EOF)
-			if err != nil && !last {
-				yield(Record{}, fmt.Errorf("%s:%d: %w", name, number, err))
+			if last = errors.Is(err, io.EOF); err != nil && !last {
+				yield(Line{}, fmt.Errorf("%s:%d: %w", name, number, err))
 				return
 			}
 			if number == 1 {
 				line = bytes.TrimPrefix(line, []byte("\ufeff"))
 			}
-			if line = bytes.TrimSpace(line); len(line) > 0 {
-				record, err := p.parse(line)
-				record.File, record.Line = name, number
-				if err != nil {
-					if last && isCut(line, err) {
-						err = ErrCut
-					}
-					err = &LineError{name, number, err}
-				}
-				if !yield(record, err) {
-					return
-				}
-			}
-			if last {
+			if line = bytes.TrimSpace(line); len(line) > 0 && !yield(Line{line, name, number, last, p}, nil) {
 				return
 			}
 		}
@@ -139,11 +160,14 @@ func isCut(line []byte, err error) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF) || line[len(line)-1] == 0
 }
 
-// readLine returns a copy, which the record keeps.
+// readLine returns bytes that are valid until the next read.
 func readLine(reader *bufio.Reader) ([]byte, error) {
 	var line []byte
 	for {
 		part, err := reader.ReadSlice('\n')
+		if line == nil && err == nil {
+			return part, nil
+		}
 		if line = append(line, part...); len(line) > MaxLine {
 			return nil, fmt.Errorf("the line is longer than %d MiB", MaxLine>>20)
 		}

@@ -84,6 +84,19 @@ func TestDriftNamesTheRecordAndTheField(t *testing.T) {
 	}
 }
 
+func TestFramesAreKnownByTheFieldThatTheRunWasGiven(t *testing.T) {
+	renamed := func(lat string) func(*sketch) {
+		return func(s *sketch) {
+			s.replace(segment, `"frame_id":10,"lat":50.6`, `"frame":10,"lat":`+lat)
+			s.update = func(run *results.Run) { run.Settings = []byte(`{"sut.fdr.frame_field":"frame"}`) }
+		}
+	}
+	result, printed := compared(t, write(t, renamed("50.6")), write(t, renamed("50.7")), Options{})
+	if result.Verdict != Drift || !strings.Contains(printed, "payload.lat: 50.6 -> 50.7") {
+		t.Error(printed)
+	}
+}
+
 func TestWhatIsIndeterminate(t *testing.T) {
 	chop := func(n int) func(string) string { return func(s string) string { return s[:len(s)-n] } }
 	cut := func(file string) func(*sketch) { return func(s *sketch) { s.files[file] = chop(5)(s.files[file]) } }
@@ -96,7 +109,7 @@ func TestWhatIsIndeterminate(t *testing.T) {
 	}{
 		{"sat-audit", "missing or empty", func(s *sketch) { delete(s.files, results.SatAudit) }, nil},
 		{"sat-audit", "missing or empty", func(s *sketch) { s.files[results.SatAudit] = "" }, nil},
-		{"fdr", "no record with a payload.frame_id", func(s *sketch) { s.files[segment] = `{"ts":"NOW","kind":"log"}` }, nil},
+		{"fdr", "no record with a frame (sut.fdr.frame_field)", func(s *sketch) { s.files[segment] = `{"ts":"NOW","kind":"log"}` }, nil},
 		{"fc-output", "no position", func(s *sketch) { s.positions(0, 0) }, nil},
 		{"report", "no scenario ran", func(s *sketch) { s.outcome.Result = results.Error }, nil},
 		{"fdr", "0.jsonl:3: the last line is cut short", cut(segment), nil},
@@ -195,7 +208,7 @@ func TestCanonicalForm(t *testing.T) {
 	// Names sort by UTF-16 code unit, so U+1F600 comes before U+FB33.
 	in := `{"\ufb33":[1.0, 1E21, 0.0000001, -0.0, 18446744073709551615], "ts":1, "😀":"\u00e9\/\u000a", "a":{"ts":{"x":[]}}, "t\u0073":2}`
 	want := `{"a":{},"😀":"é/\n","` + "\ufb33" + `":[1,1e+21,1e-7,0,18446744073709551615]}`
-	if got, err := newCanonicaliser([]string{"ts"}).of([]byte(in)); string(got) != want || err != nil {
+	if got, err := (&canonicaliser{volatile: []string{"ts"}}).of([]byte(in)); string(got) != want || err != nil {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}
 }

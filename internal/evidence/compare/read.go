@@ -8,17 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/gocarina/gocsv"
 
-	"tierloop/e2e/fdr"
 	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/msp"
@@ -27,12 +23,10 @@ import (
 	"tierloop/internal/evidence/results"
 )
 
-const frameField = "frame_id"
-
 // quantity is a number in a message, but not the one in a name such as AC-8.6.
 var quantity = regexp.MustCompile(`(^|[\s(\[=:,])[-+]?\d+(?:(?:[.,:hm-]|e[-+])\d+)*`)
 
-func readReport(file, runID string, visit func(record) error) error {
+func readReport(file string, s *side, visit func(record) error) error {
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return err
@@ -47,7 +41,7 @@ func readReport(file, runID string, visit func(record) error) error {
 			row[column] = cells[i]
 		}
 		// A message quotes measured values and paths, which differ in any two runs.
-		message := strings.ReplaceAll(row["error_message"], "run-"+runID, "run-ID")
+		message := strings.ReplaceAll(row["error_message"], "run-"+s.Run.ID, "run-ID")
 		row["error_message"] = quantity.ReplaceAllString(message, "${1}N")
 		object, _ := json.Marshal(row) // strings always encode
 		if err := visit(record{row["test_id"] + " " + row["fc_adapter"] + "/" + row["vio_strategy"], object}); err != nil {
@@ -57,73 +51,7 @@ func readReport(file, runID string, visit func(record) error) error {
 	return nil
 }
 
-func readFDR(dir, _ string, visit func(record) error) error {
-	leadIn, err := leadInFrames(filepath.Join(filepath.Dir(dir), results.ReplayCSV))
-	if err != nil {
-		return fmt.Errorf("%s: %w", results.ReplayCSV, err)
-	}
-	var decoder jsontext.Decoder
-	for r, err := range fdr.Records(os.DirFS(dir)) {
-		if err != nil {
-			return err
-		}
-		key := ""
-		if frame := member(&decoder, r.Payload, frameField); frame != "" && frame != "null" && !leadIn[frameNumber(frame)] {
-			key = r.Kind + " frame " + frame
-		}
-		if err := visit(record{key, r.JSON}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// leadInFrames returns the numbers of the frames that were shown while waiting
-// for a first fix. How many there are depends on how long the SUT took to start.
-func leadInFrames(file string) (map[string]bool, error) {
-	in, err := os.Open(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	frames := map[string]bool{}
-	return frames, gocsv.UnmarshalToCallback(in, func(line struct {
-		Item   string `csv:"item"`
-		Number string `csv:"number"`
-		LeadIn bool   `csv:"lead_in"`
-	}) {
-		if line.Item == "frame" && line.LeadIn {
-			frames[frameNumber(line.Number)] = true
-		}
-	})
-}
-
-// frameNumber is the same for 12, "12" and the file's name, "00000012.jpg".
-func frameNumber(id string) string {
-	return strings.TrimLeft(strings.TrimSuffix(strings.Trim(id, `"`), ".jpg"), "0")
-}
-
-// member returns the text of a field of a sound JSON value, if it has that field.
-func member(d *jsontext.Decoder, object []byte, name string) string {
-	d.Reset(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if open, _ := d.ReadToken(); open.Kind() != '{' {
-		return ""
-	}
-	for d.PeekKind() == '"' {
-		field, _ := d.ReadValue()
-		wanted := string(unquoted(field)) == name
-		if value, _ := d.ReadValue(); wanted {
-			value = value.Clone()
-			_ = value.Canonicalize(keepIntegers) // a value that has no canonical form fails with its record
-			return string(value)
-		}
-	}
-	return ""
-}
-
-func readAudit(file, _ string, visit func(record) error) error {
+func readAudit(file string, _ *side, visit func(record) error) error {
 	in, err := os.Open(file)
 	if err != nil {
 		return err
@@ -146,7 +74,7 @@ func readAudit(file, _ string, visit func(record) error) error {
 	}
 }
 
-func readPositions(file, _ string, visit func(record) error) error {
+func readPositions(file string, _ *side, visit func(record) error) error {
 	in, err := os.Open(file)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"sync"
 )
 
 // compareRow adds the differences in one row's evidence to result. Only keys
@@ -28,7 +29,8 @@ func compareRow(ctx context.Context, a, b *side, row string, result *ScopeResult
 	}
 
 	listed := len(result.Changed.First)
-	nextA, nextB := a.inOrder(row, sorted[a]), b.inOrder(row, sorted[b])
+	var merging sync.WaitGroup
+	nextA, nextB := ahead(ctx, &merging, a.inOrder(row, sorted[a])), ahead(ctx, &merging, b.inOrder(row, sorted[b]))
 	x, moreA := nextA()
 	y, moreB := nextB()
 	for (moreA || moreB) && ctx.Err() == nil {
@@ -47,6 +49,7 @@ func compareRow(ctx context.Context, a, b *side, row string, result *ScopeResult
 			y, moreB = nextB()
 		}
 	}
+	merging.Wait()
 	if err := errors.Join(sorted[a].err, sorted[b].err); err != nil {
 		return err
 	}
@@ -54,7 +57,7 @@ func compareRow(ctx context.Context, a, b *side, row string, result *ScopeResult
 }
 
 // inOrder gives the first record of each key, and adds it to the side's digest.
-func (s *side) inOrder(row string, sorted *sorter) func() (entry, bool) {
+func (s *side) inOrder(row string, sorted *sorter) stream {
 	next := sorted.merged()
 	var last entry
 	var line []byte
@@ -78,7 +81,7 @@ func (s *side) each(ctx context.Context, row string, visit func(key string, cano
 	if !s.rows[row] {
 		return nil
 	}
-	form := newCanonicaliser(s.scope.volatile)
+	form := canonicaliser{volatile: s.scope.volatile}
 	keys := numberer{s.scope.numbering, map[string]series{}}
 	for _, name := range s.scope.files {
 		file := filepath.Join(s.dir, row, name)
@@ -86,14 +89,17 @@ func (s *side) each(ctx context.Context, row string, visit func(key string, cano
 			continue // nor is it in the manifest: the scenario did not use this part
 		}
 		var stop error
-		err := s.scope.read(file, s.Run.ID, func(r record) error {
+		err := s.scope.read(file, s, func(r record) error {
 			if r.key == "" {
 				s.counts.PassedOver++
 				return ctx.Err()
 			}
-			canonical, err := form.of(r.json)
-			if err != nil {
-				return fmt.Errorf("%s: %w", r.key, err)
+			canonical := r.json
+			if !s.scope.canonical {
+				var err error
+				if canonical, err = form.of(r.json); err != nil {
+					return fmt.Errorf("%s: %w", r.key, err)
+				}
 			}
 			key, counts := keys.next(r.key, canonical)
 			if !counts {

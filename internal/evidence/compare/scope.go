@@ -13,7 +13,8 @@ type scope struct {
 	files     []string // where its records come from
 	consults  string   // another file that read depends on
 	record    string   // what one is, for messages
-	read      func(file, runID string, visit func(record) error) error
+	read      func(file string, s *side, visit func(record) error) error
+	canonical bool // read gives that form itself
 	numbering numbering
 	volatile  []string // field names, stripped at every depth
 }
@@ -31,7 +32,7 @@ var scopes = []scope{
 	},
 	{
 		name: "fdr", perRow: true, files: []string{results.FDRDir}, consults: results.ReplayCSV,
-		record: "record with a payload." + frameField, read: readFDR, numbering: firstOnly,
+		record: "record with a frame (sut.fdr.frame_field)", read: readFDR, canonical: true, numbering: firstOnly,
 		volatile: []string{"ts", "run_id", "flight_id", "emitted_at", "captured_at", "received_at", "capture_utc", "monotonic_ns", "latency_ms"},
 	},
 	{

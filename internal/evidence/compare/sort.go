@@ -3,6 +3,7 @@ package compare
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // sortMemory is how many bytes of entries a sorter holds before it spills them.
@@ -34,6 +36,9 @@ type sorter struct {
 
 func (s *sorter) add(e entry) error {
 	const overhead = 56
+	if len(s.entries) == 1<<12 { // it is a large one, and growing by steps would cost more than the sort
+		s.entries = slices.Grow(s.entries, max(sortMemory/overhead-len(s.entries), 0))
+	}
 	s.entries = append(s.entries, e)
 	if s.size += len(e.key) + overhead; s.size < sortMemory {
 		return nil
@@ -42,7 +47,10 @@ func (s *sorter) add(e entry) error {
 }
 
 func (s *sorter) sort() {
-	slices.SortStableFunc(s.entries, func(a, b entry) int { return compareKeys(a.key, b.key) })
+	byKey := func(a, b entry) int { return compareKeys(a.key, b.key) }
+	if !slices.IsSortedFunc(s.entries, byKey) {
+		slices.SortStableFunc(s.entries, byKey)
+	}
 }
 
 func (s *sorter) spill() (err error) {
@@ -123,6 +131,38 @@ func merge(streams []stream) stream {
 		} else if moreRight {
 			e, ok = r, true
 			r, moreRight = right()
+		}
+		return e, ok
+	}
+}
+
+// ahead reads a stream in a goroutine of its own, which ends with the stream or with ctx.
+func ahead(ctx context.Context, group *sync.WaitGroup, next stream) stream {
+	const batchSize = 512
+	batches := make(chan []entry, 16)
+	group.Go(func() {
+		defer close(batches)
+		for more := true; more; {
+			batch := make([]entry, 0, batchSize)
+			for e := (entry{}); more && len(batch) < batchSize; {
+				if e, more = next(); more {
+					batch = append(batch, e)
+				}
+			}
+			select {
+			case batches <- batch:
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	var batch []entry
+	return func() (e entry, ok bool) {
+		if len(batch) == 0 {
+			batch = <-batches
+		}
+		if ok = len(batch) > 0; ok {
+			e, batch = batch[0], batch[1:]
 		}
 		return e, ok
 	}
