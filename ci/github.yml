@@ -1,6 +1,7 @@
 # The blackbox suite on GitHub Actions, as .github/workflows/tierloop.yml.
 # Set the repository variables HARNESS_GIT (the git URL of tierloop) and
-# HARNESS_REF (its tag or commit). tierloop.yaml binds the SUT and its data.
+# HARNESS_REF (its tag or commit), and the secret HARNESS_TOKEN if that URL is
+# private. tierloop.yaml binds the SUT and its data.
 name: tierloop
 
 on:
@@ -35,7 +36,9 @@ jobs:
         env:
           HARNESS_GIT: ${{ vars.HARNESS_GIT }}
           HARNESS_REF: ${{ vars.HARNESS_REF }}
+          HARNESS_TOKEN: ${{ secrets.HARNESS_TOKEN }}
         run: |
+          git config --global credential.helper '!printf "username=x-access-token\npassword=%s\n" "$HARNESS_TOKEN" #'
           git clone "${HARNESS_GIT:?set this repository variable to the git URL of tierloop}" source
           git -C source checkout "${HARNESS_REF:?set this repository variable to a tag or commit of tierloop}"
       - uses: actions/setup-go@v6
@@ -74,7 +77,13 @@ jobs:
       SHARDS: 1
       RUN_ID: ${{ matrix.build_kind }}-${{ matrix.fc_adapter }}-${{ matrix.vio_strategy }}-${{ matrix.shard }}-of-${{ github.run_number }}
     steps:
-      - uses: actions/checkout@v6
+      - &checkout
+        uses: actions/checkout@v6
+        with:
+          lfs: true
+      - &ffmpeg
+        name: Install ffmpeg, which reads flight videos
+        run: command -v ffmpeg || { sudo apt-get update && sudo apt-get install -y ffmpeg; }
       - &download
         uses: actions/download-artifact@v7
         with:
@@ -87,7 +96,8 @@ jobs:
           echo "$RUNNER_TEMP/harness/bin" >> "$GITHUB_PATH"
       - &firmware
         name: Get the real firmware
-        run: tierloop sitl pull "$FC_ADAPTER"
+        # A machine whose C library is too old for the firmware takes it from an image.
+        run: tierloop sitl pull "$FC_ADAPTER" || tierloop sitl pull "$FC_ADAPTER" --base debian:13-slim
       - name: Run
         run: tierloop run --tier 1 --require-real --shard "$SHARD/$SHARDS" -k "$PATTERN" --full="$FULL"
       # A failed run is uploaded too, but never one that may hold a secret. The
@@ -158,7 +168,8 @@ jobs:
       VIO_STRATEGY: ${{ matrix.vio_strategy }}
       RUN_ID: tier2-${{ matrix.build_kind }}-${{ matrix.fc_adapter }}-${{ matrix.vio_strategy }}-${{ github.run_number }}
     steps:
-      - uses: actions/checkout@v6
+      - *checkout
+      - *ffmpeg
       - *download
       - *install
       - *firmware

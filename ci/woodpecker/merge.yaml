@@ -7,6 +7,7 @@ when:
     status: [success, failure]
 
 depends_on: [tier1]
+runs_on: [success, failure] # before Woodpecker 3.14, the status above has no effect
 
 skip_clone: true
 
@@ -21,10 +22,8 @@ steps:
     image: bash
     environment: &run
       RUN_ID: tier1-${BUILD_KIND}-${CI_PIPELINE_NUMBER}
-      STORE:
-        from_secret: artifact_store
     commands:
-      - tierloop merge "$STORE/${CI_PIPELINE_NUMBER}"/run-${BUILD_KIND}-* --out "e2e-results/run-$RUN_ID"
+      - tierloop merge "$ARTIFACT_STORE/${CI_PIPELINE_NUMBER}"/run-${BUILD_KIND}-* --out "e2e-results/run-$RUN_ID"
 
   - name: upload
     image: bash
@@ -33,5 +32,6 @@ steps:
     environment: *run
     commands:
       - tierloop verify --scanned "e2e-results/run-$RUN_ID"
-      - mkdir -p "$STORE/${CI_PIPELINE_NUMBER}"
-      - cp -R "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"
+      - test -d "$ARTIFACT_STORE"
+      - mkdir -p "$ARTIFACT_STORE/${CI_PIPELINE_NUMBER}"
+      - cp -R "e2e-results/run-$RUN_ID" "$ARTIFACT_STORE/${CI_PIPELINE_NUMBER}/"

@@ -19,13 +19,17 @@ steps:
   - name: firmware
     image: bash
     commands:
-      - tierloop sitl pull ${FC_ADAPTER}
+      # The local backend replaces HOME, which has the Docker login and the caches.
+      - &home 'export HOME="$(getent passwd "$(id -u)" | cut -d: -f6)"'
+      # A machine whose C library is too old for the firmware takes it from an image.
+      - tierloop sitl pull ${FC_ADAPTER} || tierloop sitl pull ${FC_ADAPTER} --base debian:13-slim
 
   - name: run
     image: bash
     environment: &run
       RUN_ID: tier2-${BUILD_KIND}-${FC_ADAPTER}-${VIO_STRATEGY}-${CI_PIPELINE_NUMBER}
     commands:
+      - *home
       - >-
         tierloop run --tier 2 --require-real
         --build-kind ${BUILD_KIND} --fc-adapter ${FC_ADAPTER} --vio-strategy ${VIO_STRATEGY}
@@ -34,11 +38,9 @@ steps:
     image: bash
     when:
       - status: [success, failure]
-    environment:
-      <<: *run
-      STORE:
-        from_secret: artifact_store
+    environment: *run
     commands:
       - tierloop verify --scanned "e2e-results/run-$RUN_ID"
-      - mkdir -p "$STORE/${CI_PIPELINE_NUMBER}"
-      - cp -R "e2e-results/run-$RUN_ID" "$STORE/${CI_PIPELINE_NUMBER}/"
+      - test -d "$ARTIFACT_STORE"
+      - mkdir -p "$ARTIFACT_STORE/${CI_PIPELINE_NUMBER}"
+      - cp -R "e2e-results/run-$RUN_ID" "$ARTIFACT_STORE/${CI_PIPELINE_NUMBER}/"

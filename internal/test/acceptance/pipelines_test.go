@@ -39,15 +39,30 @@ func stepScripts(t *testing.T, pipeline, job string, names ...string) string {
 	return strings.Join(script, "\n")
 }
 
+// These are needs of the hosted services, which no step's commands show.
+func TestPipelinesSuitTheirServices(t *testing.T) {
+	github, woodpecker := ci.GitHub()[".github/workflows/tierloop.yml"], ci.Woodpecker()
+	wantText(t, "the GitHub pipeline", github, "install -y ffmpeg", "secrets.HARNESS_TOKEN", "lfs: true", "--base")
+	wantText(t, "Woodpecker's merge", woodpecker[".woodpecker/merge.yaml"], "runs_on: [success, failure]")
+	for name, workflow := range woodpecker {
+		if strings.Contains(workflow, "from_secret") {
+			t.Errorf("%s does not compile for a pull request, which gets no secrets", name)
+		}
+		if strings.Contains(workflow, "tierloop run") {
+			wantText(t, name, workflow, "export HOME=", "--base")
+		}
+	}
+}
+
 // TestPipelineStepsRun runs the pipelines' own commands, each job in a folder of
 // its own.
 func TestPipelineStepsRun(t *testing.T) {
 	github, woodpecker := ci.GitHub()[".github/workflows/tierloop.yml"], ci.Woodpecker()
 	for name, p := range map[string]struct{ tier1, tier2, merge string }{
 		"github": {
-			stepScripts(t, github, "tier1", "Run", "Pack") + "\nmv run-*.tgz $STORE",
+			stepScripts(t, github, "tier1", "Run", "Pack") + "\nmv run-*.tgz $ARTIFACT_STORE",
 			stepScripts(t, github, "tier2", "Run"),
-			"cp -R $STORE parts\n" + stepScripts(t, github, "merge", "Merge", "Pack"),
+			"cp -R $ARTIFACT_STORE parts\n" + stepScripts(t, github, "merge", "Merge", "Pack"),
 		},
 		"woodpecker": {
 			stepScripts(t, woodpecker[".woodpecker/tier1.yaml"], "", "run", "upload"),
@@ -62,7 +77,7 @@ func TestPipelineStepsRun(t *testing.T) {
 				i := prepare(t, testenv.Tool(t, "bash"), "-euo", "pipefail", "-c", script).write("tierloop.yaml", "run: {pattern: "+pattern+"}\n")
 				i.ID = "production-" + i.ID
 				i.RunDir = filepath.Join(i.Dir, "e2e-results", "run-"+i.ID)
-				i.Env = append(i.Env, "PATH="+filepath.Dir(testenv.Binary(t))+":"+os.Getenv("PATH"), "RUN_ID="+i.ID, "STORE="+store, "CI_PIPELINE_NUMBER=7",
+				i.Env = append(i.Env, "PATH="+filepath.Dir(testenv.Binary(t))+":"+os.Getenv("PATH"), "RUN_ID="+i.ID, "ARTIFACT_STORE="+store, "CI_PIPELINE_NUMBER=7",
 					"BUILD_KIND=production", "FC_ADAPTER="+adapter, "VIO_STRATEGY=okvis2", "SHARD=1", "SHARDS=1", "PATTERN="+pattern, "FULL=false")
 				return i
 			}
