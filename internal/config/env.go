@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"tierloop/internal/base/text"
+
 	"go.yaml.in/yaml/v4"
 )
 
@@ -71,9 +73,9 @@ func (l *loader) reportVariables(unknown []string) {
 		if l.used[name] {
 			continue
 		}
-		best := nearest(name, known, 1)[0]
+		best := text.Nearest(name, known, 1)[0]
 		inSection := slices.ContainsFunc(model().fields, func(k *key) bool { return strings.HasPrefix(name, k.variable()+"_") })
-		if at := (origin{door: byEnv, name: name}); inSection || distance(name, best) <= min(2, (len(name)-len(envPrefix))/4) {
+		if at := (origin{door: byEnv, name: name}); inSection || text.Distance(name, best) <= min(2, (len(name)-len(envPrefix))/4) {
 			l.problems.add(at, "", "unknown variable: did you mean %s?", best)
 		} else {
 			l.warnings.add(at, "", "sets no key; the nearest is %s", best)

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"tierloop/internal/base/disk"
+	"tierloop/internal/base/text"
 	"tierloop/internal/config/yamlfile"
 )
 
@@ -149,11 +150,11 @@ func suggest(parent *key, path []string) string {
 	for _, field := range parent.fields {
 		siblings = append(siblings, field.name)
 	}
-	best := nearest(last, siblings, 1)
+	best := text.Nearest(last, siblings, 1)
 	if len(best) == 0 {
 		return parent.String()
 	}
-	if distance(last, best[0]) > 2 {
+	if text.Distance(last, best[0]) > 2 {
 		for _, k := range slices.Concat(parent.all(), model().all()) {
 			if !k.inMap() && (k.name == last || k.String() == last) {
 				return k.String()

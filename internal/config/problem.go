@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"tierloop/internal/base/exit"
 )
 
@@ -97,21 +95,4 @@ func (ps problems) err() error {
 	default:
 		return exit.Errorf(exit.Usage, "%d problems in the configuration:\n  %s", len(lines), strings.Join(lines, "\n  "))
 	}
-}
-
-// nearest returns up to n candidates, the most like word first.
-func nearest(word string, candidates []string, n int) []string {
-	distances := map[string]int{}
-	for _, candidate := range candidates {
-		distances[candidate] = distance(word, candidate)
-	}
-	sorted := slices.Compact(slices.SortedFunc(slices.Values(candidates), func(a, b string) int {
-		return cmp.Or(distances[a]-distances[b], strings.Compare(a, b))
-	}))
-	return sorted[:min(n, len(sorted))]
-}
-
-func distance(a, b string) int {
-	const longest = 100 // the cost is quadratic, and no key is this long
-	return levenshtein.ComputeDistance(strings.ToLower(a[:min(len(a), longest)]), strings.ToLower(b))
 }

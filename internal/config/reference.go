@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"tierloop/internal/base/text"
 )
 
 // errReported ends a value that refers to one whose problem is already listed.
@@ -112,7 +114,7 @@ func (r resolver) evaluate(expression string) (string, error) {
 		return "", fmt.Errorf("${%s} is not set: %s", name, printable(rest[1:]))
 	}
 	return "", fmt.Errorf("${%s} is not set (nearest: %s): set it, give a default as in ${%s:-VALUE}, or write $$ for a plain $",
-		name, strings.Join(nearest(name, r.known(), 3), ", "), name)
+		name, strings.Join(text.Nearest(name, r.known(), 3), ", "), name)
 }
 
 func nameLength(text, extra string) int {

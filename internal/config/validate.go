@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tierloop/e2e/sat"
+	"tierloop/internal/base/text"
 )
 
 // validate adds the problems that no value has by itself.
@@ -54,7 +55,7 @@ func (c *Config) validate() {
 func (c *Config) KnowScenarios(ids []string) {
 	for _, id := range slices.Sorted(maps.Keys(c.Limits)) {
 		if !slices.Contains(ids, id) {
-			c.refuse("limits."+id, "no such scenario (nearest: %s)", strings.Join(nearest(id, ids, 3), ", "))
+			c.refuse("limits."+id, "no such scenario (nearest: %s)", strings.Join(text.Nearest(id, ids, 3), ", "))
 		}
 	}
 }

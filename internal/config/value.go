@@ -17,6 +17,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
 )
 
@@ -224,7 +225,7 @@ func checkMapKey(form, name string) error {
 		for part := range strings.SplitSeq(name, "/") {
 			axis := slices.IndexFunc(axes, func(values []string) bool { return slices.Contains(values, part) })
 			if !slices.Contains(all, part) {
-				return fmt.Errorf("%q is no adapter, strategy or build kind: did you mean %s?", part, nearest(part, all, 1)[0])
+				return fmt.Errorf("%q is no adapter, strategy or build kind: did you mean %s?", part, text.Nearest(part, all, 1)[0])
 			} else if axis < 0 {
 				return errors.New("matches no cell: name at most one adapter, one strategy and one build kind")
 			}

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"tierloop/e2e"
+	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
 )
 
@@ -132,21 +131,15 @@ func (p *parser) term() matcher {
 
 // suggest names the id that a pattern may be a slip for.
 func suggest(pattern string, entries []entry) string {
-	nearest, best := "", 3
+	var ids []string
 	for _, e := range entries {
-		id := e.scenario.ID
-		if strings.EqualFold(pattern, id) {
-			return fmt.Sprintf(": %s is only planned for %s", id, e.scenario.Adapter)
+		if strings.EqualFold(pattern, e.scenario.ID) {
+			return fmt.Sprintf(": %s is only planned for %s", e.scenario.ID, e.scenario.Adapter)
 		}
-		if len(pattern) > len(id)+best {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToUpper(pattern), strings.ToUpper(id)); distance < best {
-			nearest, best = id, distance
-		}
+		ids = append(ids, e.scenario.ID)
 	}
-	if nearest == "" {
-		return ""
+	if best := text.Nearest(pattern, ids, 1); len(best) > 0 && text.Distance(pattern, best[0]) < 3 {
+		return fmt.Sprintf(": did you mean %s?", best[0])
 	}
-	return fmt.Sprintf(": did you mean %s?", nearest)
+	return ""
 }

@@ -3,11 +3,12 @@ package image
 import (
 	"archive/tar"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"strings"
+
+	"tierloop/internal/base/tarball"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/opencontainers/go-digest"
@@ -23,52 +24,25 @@ type tree []entry
 
 // writeTar writes the same bytes for the same content.
 func (t tree) writeTar(w io.Writer) error {
-	archive := tar.NewWriter(w)
+	archive := tarball.NewWriter(w)
 	made := map[string]bool{"/": true}
-	var folder func(name string, mode int64) error
-	folder = func(name string, mode int64) error {
-		if made[name] {
-			return nil
+	var folder func(name string, mode int64)
+	folder = func(name string, mode int64) {
+		if !made[name] {
+			made[name] = true
+			folder(path.Dir(name), 0o755)
+			archive.Add(tar.Header{Typeflag: tar.TypeDir, Name: name[1:] + "/", Mode: mode}, nil)
 		}
-		made[name] = true
-		if err := folder(path.Dir(name), 0o755); err != nil {
-			return err
-		}
-		return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name[1:] + "/", Mode: mode})
 	}
 	for _, e := range t {
-		target := path.Clean("/" + e.target)
-		if e.source == "" {
-			if err := folder(target, 0o777); err != nil {
-				return err
-			}
-			continue
-		}
-		if err := folder(path.Dir(target), 0o755); err != nil {
-			return err
-		}
-		if err := addProgram(archive, strings.TrimPrefix(target, "/"), e.source); err != nil {
-			return err
+		if target := path.Clean("/" + e.target); e.source == "" {
+			folder(target, 0o777)
+		} else {
+			folder(path.Dir(target), 0o755)
+			archive.File(tar.Header{Name: target[1:], Mode: 0o755}, e.source)
 		}
 	}
 	return archive.Close()
-}
-
-func addProgram(archive *tar.Writer, name, source string) error {
-	file, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: info.Size()}); err != nil {
-		return err
-	}
-	_, err = io.Copy(archive, file)
-	return err
 }
 
 // name tags the content and its settings. Every run pays for this hash, and
@@ -91,42 +65,21 @@ func (t tree) archive(ref, arch string, settings ocispec.ImageConfig) func(io.Wr
 		if err := t.writeTar(io.MultiWriter(layer.Hash(), &size)); err != nil {
 			return err
 		}
-		archive := tar.NewWriter(w)
-		err := addJSON(archive, "config.json", ocispec.Image{
+		config, configErr := json.Marshal(ocispec.Image{
 			Platform: ocispec.Platform{OS: "linux", Architecture: arch},
 			Config:   settings,
 			RootFS:   ocispec.RootFS{Type: "layers", DiffIDs: []digest.Digest{layer.Digest()}},
 		})
-		if err != nil {
-			return err
-		}
-		err = addJSON(archive, "manifest.json", []struct {
+		manifest, manifestErr := json.Marshal([]struct {
 			Config           string
 			RepoTags, Layers []string
 		}{{"config.json", []string{ref}, []string{"layer.tar"}}})
-		if err != nil {
-			return err
-		}
-		if err := archive.WriteHeader(&tar.Header{Name: "layer.tar", Mode: 0o644, Size: int64(size)}); err != nil {
-			return err
-		}
-		if err := t.writeTar(archive); err != nil {
-			return err
-		}
-		return archive.Close()
+		archive := tarball.NewWriter(w)
+		archive.Bytes(tar.Header{Name: "config.json", Mode: 0o644}, config)
+		archive.Bytes(tar.Header{Name: "manifest.json", Mode: 0o644}, manifest)
+		archive.Add(tar.Header{Name: "layer.tar", Mode: 0o644, Size: int64(size)}, t.writeTar)
+		return errors.Join(configErr, manifestErr, archive.Close())
 	}
-}
-
-func addJSON(archive *tar.Writer, name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}); err != nil {
-		return err
-	}
-	_, err = archive.Write(data)
-	return err
 }
 
 type counter int64

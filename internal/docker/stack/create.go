@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types/mount"
 
 	"tierloop/internal/base/exit"
+	"tierloop/internal/base/tarball"
 	"tierloop/internal/docker/compose"
 )
 
@@ -79,21 +80,17 @@ func (s *state) share(content []byte) (string, error) {
 }
 
 func packFiles(w io.Writer, dir string, files []compose.File) error {
-	archive := tar.NewWriter(w)
+	archive := tarball.NewWriter(w)
 	for _, file := range files {
-		name := strings.TrimPrefix(strings.TrimPrefix(file.Target, dir), "/")
+		header := tar.Header{Name: strings.TrimPrefix(strings.TrimPrefix(file.Target, dir), "/"), Mode: file.Mode, Uid: file.UID, Gid: file.GID}
 		if file.Source != "" {
-			var err error
-			if file.Content, err = os.ReadFile(file.Source); err != nil {
-				return fmt.Errorf("the engine cannot see our files, so this must be copied: %w", err)
-			}
-		}
-		if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(file.Content)), Mode: file.Mode, Uid: file.UID, Gid: file.GID}); err != nil {
-			return err
-		}
-		if _, err := archive.Write(file.Content); err != nil {
-			return err
+			archive.File(header, file.Source)
+		} else {
+			archive.Bytes(header, file.Content)
 		}
 	}
-	return archive.Close()
+	if err := archive.Close(); err != nil {
+		return fmt.Errorf("the engine cannot see our files, so secrets and configs must be copied: %w", err)
+	}
+	return nil
 }
