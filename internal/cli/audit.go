@@ -17,7 +17,8 @@ func auditCommand() *cobra.Command {
 		Short: "Check that a production stack holds nothing of the harness",
 		Long: `Read a production Compose file with its includes, overrides and all its profiles,
 and fail on any service or image of the harness, test switch, or TEST ONLY passkey.
-Run it with the variables that production has. It needs no Docker engine.`,
+Run it with the variables that production has: one that is not set is listed as not read.
+It needs no Docker engine.`,
 		Example: "  tierloop audit deploy/compose.yaml\n  tierloop audit compose.yaml compose.prod.yaml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {

@@ -47,11 +47,14 @@ func Stack(ctx context.Context, source compose.Source) (*Report, error) {
 	r := new(Report)
 	for _, source.Files = range variants {
 		// A base file may leave its images to its override.
-		project, err := compose.Read(ctx, source, func(o *loader.Options) { o.SkipConsistencyCheck = true })
+		project, unset, err := compose.Read(ctx, source, func(o *loader.Options) { o.SkipConsistencyCheck = true })
 		if err != nil {
 			return nil, err
 		}
 		r.Files, r.Services = append(r.Files, source.Files...), max(r.Services, len(project.Services))
+		for _, name := range unset {
+			r.Outside = append(r.Outside, "${"+name+"} is not set")
+		}
 		r.checkProject(project)
 		key.check(ctx, r, project)
 	}

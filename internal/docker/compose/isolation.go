@@ -12,6 +12,8 @@ import (
 // NoHostAddress is the bridge option that keeps the host out of a network.
 const NoHostAddress = "com.docker.network.bridge.inhibit_ipv4"
 
+const ipv6Option = "com.docker.network.enable_ipv6"
+
 // deadResolver is where the engine sends the names that it does not know.
 const deadResolver = "127.0.0.1"
 
@@ -23,13 +25,13 @@ func (p *Project) checkIsolation() (found problems) {
 	found.add(!n.Internal, out+"networks.%s is not internal: true", Network)
 	found.add(n.Driver != "" && n.Driver != "bridge", out+"networks.%s has driver %s, want bridge", Network, n.Driver)
 	found.add(n.DriverOpts[NoHostAddress] != "true", out+"networks.%s leaves the host in reach: keep driver_opts %s: \"true\"", Network, NoHostAddress)
-	found.add(n.EnableIPv6 != nil && *n.EnableIPv6, out+"networks.%s has enable_ipv6, which gives the host an address in it", Network)
+	found.add(n.EnableIPv6 != nil && *n.EnableIPv6 || n.DriverOpts[ipv6Option] == "true", out+"networks.%s has enable_ipv6, which gives the host an address in it", Network)
 
 	s, ok := p.model.Services[SUT]
 	if !ok {
 		return found
 	}
-	found.add(s.NetworkMode != "", out+"services.%s has network_mode: %s; keep it on %s", SUT, s.NetworkMode, Network)
+	found.add(s.NetworkMode != "", out+"services.%s has network_mode: %s; remove it: the SUT finds the flight controller and your services by name, on %s", SUT, s.NetworkMode, Network)
 	found.add(s.NetworkMode == "" && !joins(s, Network), out+"services.%s is not on %s", SUT, Network)
 	for _, name := range slices.Sorted(maps.Keys(s.Networks)) {
 		found.add(name != Network, out+"services.%s is on a second network, %s; put the services that it needs on %s", SUT, name, Network)

@@ -64,6 +64,9 @@ func (p *Project) Layout(prefix string, peers []string) (Layout, error) {
 			Driver: n.Driver, Options: n.DriverOpts, Labels: n.Labels,
 			Internal: n.Internal, Attachable: n.Attachable, EnableIPv6: n.EnableIPv6,
 		}
+		if key == Network { // unsaid, it is up to the engine's default-network-opts
+			options.EnableIPv6 = new(false)
+		}
 		for _, pool := range n.Ipam.Config {
 			if options.IPAM == nil {
 				options.IPAM = &network.IPAM{}

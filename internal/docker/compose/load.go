@@ -2,6 +2,7 @@ package compose
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -25,15 +26,17 @@ const (
 	maxFileSize = 4 << 20
 )
 
+// Substitute resolves the ${...} in one value.
+type Substitute func(text string, variable func(string) (string, bool)) (string, error)
+
 // Source says what to load.
 type Source struct {
 	// Files are laid over the built-in file. Relative paths in them, and the
 	// .env file, are those of the first one's folder.
-	Files    []string
-	Profiles []string
-	Env      map[string]string // over the process's variables; RUN_ID belongs here
-	// Substitute resolves ${...}; nil takes Compose's rule, where unset means empty.
-	Substitute func(text string, variable func(string) (string, bool)) (string, error)
+	Files      []string
+	Profiles   []string
+	Env        map[string]string // over the process's variables; RUN_ID belongs here
+	Substitute Substitute        // nil takes Compose's rule, where unset means empty
 	// Reserved are the variables that the caller gives the SUT, over any that a file sets.
 	Reserved []string
 	Tier2    bool // the SUT runs elsewhere
@@ -60,20 +63,36 @@ func Load(ctx context.Context, source Source) (*Project, error) {
 	}
 	source.Env = maps.Collect(maps.All(source.Env))
 	source.Env["HARNESS_PULL_POLICY"] = types.PullPolicyMissing // for a user's image in a service of ours
-	model, err := read(ctx, source, builtIn, func(o *loader.Options) {
-		// On Tier-2 a user's file may describe a SUT that has no image left. Layout checks what matters.
-		o.SkipConsistencyCheck = source.Tier2
-		o.SkipValidation = len(source.Files) == 0 // compiling the schema takes longer than the rest
-	})
+	source, unset := tolerate(source)
+	// On Tier-2 a user's file may describe a SUT that has no image left. Layout checks what matters.
+	consistent := !source.Tier2
+	load := func() (*types.Project, error) {
+		return read(ctx, source, builtIn, func(o *loader.Options) {
+			o.SkipConsistencyCheck = !consistent
+			o.SkipValidation = len(source.Files) == 0 // compiling the schema takes longer than the rest
+		})
+	}
+	refuse := func(found problems) error {
+		return exit.Errorf(exit.Usage, "cannot run the stack of %s:\n  %s", strings.Join(source.Files, ", "), strings.Join(found, "\n  "))
+	}
+	model, err := load()
 	if err != nil {
-		return nil, err
+		// Compose calls a network_mode on the SUT a clash with our networks key, which the user never wrote.
+		consistent = false
+		if model, again := load(); again == nil && model.Services[SUT].NetworkMode != "" {
+			return nil, refuse((&Project{model: model}).checkIsolation())
+		}
+		return nil, unset.explain(err)
+	}
+	if found := unset.used(model, load); len(found) > 0 {
+		return nil, refuse(found)
 	}
 	p := &Project{model: model, passkey: passkey, hold: source.Hold, pinned: map[string]string{}}
 	p.takeOver(source.Tier2)
 	p.model = p.model.WithoutUnnecessaryResources()
 
 	if problems := slices.Concat(p.checkKeys(), p.checkFiles(), p.checkHarness(source.Tier2), p.checkIsolation()); len(problems) > 0 {
-		return nil, exit.Errorf(exit.Usage, "cannot run the stack of %s:\n  %s", strings.Join(source.Files, ", "), strings.Join(problems, "\n  "))
+		return nil, refuse(problems)
 	}
 	p.override()
 	if sut, ok := p.model.Services[SUT]; ok && len(source.Files) > 0 {
@@ -97,9 +116,22 @@ func (p *Project) noticeReserved(ctx context.Context, source Source, builtIn []t
 }
 
 // Read loads Compose files as they stand, with every profile, and checks nothing.
-func Read(ctx context.Context, source Source, options ...func(*loader.Options)) (*types.Project, error) {
+// It also names the variables that have no value, for which it has put numbers.
+func Read(ctx context.Context, source Source, options ...func(*loader.Options)) (*types.Project, []string, error) {
 	source.Profiles = []string{"*"}
-	return read(ctx, source, nil, options...)
+	source, unset := tolerate(source)
+	source.Env = maps.Collect(maps.All(source.Env))
+	for {
+		model, err := read(ctx, source, nil, options...)
+		// An env_file has its own ${NAME:?}, which Substitute never sees.
+		if required, ok := errors.AsType[*template.MissingRequiredError](err); ok && source.Env[required.Variable] == "" {
+			source.Env[required.Variable], unset.errs[required.Variable] = "1", err
+		} else if err != nil {
+			return nil, nil, unset.explain(err)
+		} else {
+			return model, unset.names(), nil
+		}
+	}
 }
 
 func read(ctx context.Context, source Source, files []types.ConfigFile, options ...func(*loader.Options)) (_ *types.Project, err error) {
@@ -174,6 +206,9 @@ func (p *Project) override() {
 			}
 			if s.Develop != nil {
 				notice("develop", "has no effect, as under docker compose up without --watch")
+			}
+			if needed, ok := p.model.Services[SUT].DependsOn[name]; ok && needed.Condition != types.ServiceConditionCompletedSuccessfully && !joins(*s, Network) {
+				p.Notices = append(p.Notices, fmt.Sprintf("services.%s is not on %s, so the SUT, which depends on it, cannot reach it: add networks: [%[2]s]", name, Network))
 			}
 			if name != SUT && len(s.Networks) > 1 && joins(*s, Network) && !p.enclosed(*s) {
 				notice("networks", "has a way out and is in reach of the SUT: whatever it relays is not isolated")

@@ -56,6 +56,8 @@ func TestRefusals(t *testing.T) {
 		{"networks: {e2e-net: {enable_ipv6: true}}", "has enable_ipv6"},
 		{sut("networks: [default]"), "is on a second network, default"},
 		{sut("network_mode: host, networks: !reset null"), "has network_mode: host"},
+		{sut("network_mode: host, privileged: true"), "could get out: services.gps-denied-onboard has network_mode: host; remove it"},
+		{"networks: {e2e-net: {driver_opts: {com.docker.network.enable_ipv6: 'true'}}}", "has enable_ipv6"},
 		{sut("privileged: true"), "is privileged"},
 		{sut("pid: host"), "has pid: host"},
 		{sut("cap_add: [cap_sys_module]"), "has cap_add: cap_sys_module"},

@@ -43,7 +43,7 @@ type Result struct {
 type Report struct {
 	FromSUT  []Result `json:"from_sut"`
 	Controls []Result `json:"controls"` // the same listeners, from an open network
-	// Untried says what was left alone because the address is not ours.
+	// Untried says what was left alone because the address is not ours, or no control can reach it.
 	Untried []string `json:"untried,omitempty"`
 }
 

@@ -176,3 +176,18 @@ func TestAStalledEngineHangsNothing(t *testing.T) {
 	link.Stall(false)
 	check(t, poll.Until(t.Context(), func(ctx context.Context) error { _, err := eng.Containers(ctx); return err }))
 }
+
+func TestPodmanIsRefused(t *testing.T) {
+	isolate(t)
+	podman := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Api-Version", "1.44")
+		_, _ = io.WriteString(w, `{"Version":"5.8.6","Arch":"amd64","Components":[{"Name":"Podman Engine"}]}`)
+	}))
+	defer podman.Close()
+	t.Setenv("DOCKER_HOST", "tcp://"+podman.Listener.Addr().String())
+	eng, err := Connect(t.Context())
+	check(t, err)
+	defer eng.Close()
+	_, err = eng.Version(t.Context())
+	wantError(t, err, "is Podman, which is not supported")
+}

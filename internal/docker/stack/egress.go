@@ -109,6 +109,11 @@ func (s *Stack) ProbeEgress(ctx context.Context, targets []string) (report egres
 	if err != nil {
 		return report, err
 	}
+	if slices.ContainsFunc(report.Controls, missedHost) {
+		if info, err := o.eng.Info(ctx); err == nil && slices.Contains(info.SecurityOptions, "name=rootless") {
+			report = withoutHost(report)
+		}
+	}
 	for _, r := range report.Controls {
 		if !r.Reached {
 			return report, fmt.Errorf("the egress probe proves nothing: even an open network cannot reach %s (%s %s): %s\n"+
@@ -116,6 +121,17 @@ func (s *Stack) ProbeEgress(ctx context.Context, targets []string) (report egres
 		}
 	}
 	return report, o.markHeard(ctx, report.FromSUT)
+}
+
+func missedHost(r egress.Result) bool { return r.Target == hostTarget && !r.Reached }
+
+// withoutHost drops the attempts that prove nothing on a rootless engine from
+// 29.5, whose bridges are in another network namespace than its host network.
+func withoutHost(report egress.Report) egress.Report {
+	report.Controls = slices.DeleteFunc(report.Controls, missedHost)
+	report.FromSUT = slices.DeleteFunc(report.FromSUT, missedHost)
+	report.Untried = append(report.Untried, "the host, which no container of this rootless engine reaches at a gateway")
+	return report
 }
 
 func (o *outside) open(ctx context.Context) error {
@@ -149,7 +165,9 @@ func (o *outside) spawn(ctx context.Context, networkName, resolver string) (*wir
 	if resolver != "" {
 		spec.Host.DNS = []string{resolver}
 	}
-	if networkName != network.NetworkHost {
+	if networkName == network.NetworkHost {
+		spec.Host.UsernsMode = "host" // an engine with userns-remap insists on it
+	} else {
 		spec.Host.Sysctls = map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"} // for port 53
 	}
 	id, err := o.create(ctx, "egress", compose.Service{Spec: spec})
@@ -183,6 +201,7 @@ func (o *outside) close(ctx context.Context) error {
 }
 
 // gatewayOf returns the address that the host has, or would have, in a network.
+// It is empty if a container has it: from Engine 28, a network without the host keeps no address for it.
 func (o *outside) gatewayOf(ctx context.Context, name string) (string, error) {
 	found, err := o.eng.Network(ctx, name)
 	if err != nil {
@@ -190,7 +209,13 @@ func (o *outside) gatewayOf(ctx context.Context, name string) (string, error) {
 	}
 	for _, pool := range found.IPAM.Config {
 		if subnet, err := netip.ParsePrefix(pool.Subnet); err == nil && subnet.Addr().Is4() {
-			return cmp.Or(pool.Gateway, subnet.Masked().Addr().Next().String()), nil
+			gateway := cmp.Or(pool.Gateway, subnet.Masked().Addr().Next().String())
+			for _, member := range found.Containers {
+				if strings.HasPrefix(member.IPv4Address, gateway+"/") {
+					return "", nil
+				}
+			}
+			return gateway, nil
 		}
 	}
 	return "", fmt.Errorf("network %s has no IPv4 subnet", name)
@@ -210,7 +235,9 @@ func (o *outside) probe(ctx context.Context, holder string, targets []string) (r
 			if err != nil {
 				return report, err
 			}
-			hostAddresses = append(hostAddresses, gateway)
+			if gateway != "" {
+				hostAddresses = append(hostAddresses, gateway)
+			}
 		}
 	}
 	attempts := slices.Concat(o.attempts(hostAddresses, probePatience), userAttempts(targets))

@@ -3,6 +3,7 @@ package stack
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/docker/docker/api/types/container"
@@ -21,6 +22,19 @@ func leaks(report egress.Report) (out []string) {
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(out)))
+}
+
+func TestARootlessEnginesHostIsUntriedUnlessItWasReached(t *testing.T) {
+	result := func(target string, reached bool) egress.Result {
+		return egress.Result{Attempt: egress.Attempt{Kind: egress.TCP, Target: target}, Reached: reached}
+	}
+	got := withoutHost(egress.Report{
+		Controls: []egress.Result{result(hostTarget, false), result(outsideTarget, false)},
+		FromSUT:  []egress.Result{result(hostTarget, false), result(hostTarget, true), result(outsideTarget, false)},
+	})
+	if len(got.Controls) != 1 || len(got.FromSUT) != 2 || len(leaks(got)) != 1 || len(got.Untried) != 1 {
+		t.Errorf("got %+v", got)
+	}
 }
 
 // Load refuses each of the opened stacks, so they are opened here, behind its back.
@@ -63,6 +77,14 @@ func TestEgressProbe(t *testing.T) {
 			report := must(s.ProbeEgress(t.Context(), nil))(t)
 			if got := leaks(report); !slices.Equal(got, slices.Sorted(slices.Values(c.want))) {
 				t.Errorf("leaks are %q, want %q\n%+v", got, c.want, report.FromSUT)
+			}
+			members := must(r.eng.Network(t.Context(), s.layout.Networks[compose.Network].Name))(t).Containers
+			for _, result := range report.FromSUT {
+				for _, member := range members {
+					if address, _, _ := strings.Cut(member.IPv4Address, "/"); strings.HasPrefix(result.Address, address+":") {
+						t.Errorf("%s is called %s", member.Name, result.Target)
+					}
+				}
 			}
 			if len(report.Controls) != 7 || len(report.FromSUT) < 7 {
 				t.Errorf("too little was tried: %+v", report)

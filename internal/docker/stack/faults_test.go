@@ -138,6 +138,9 @@ func TestOnlyUnusedCachedImagesAreRemoved(t *testing.T) {
 	}
 	unused, used := made("tierloop:"+digest(token())), made("tierloop:"+digest(token()))
 	made("tierloop-test:" + token())
+	if loaded := must(r.eng.Image(ctx, r.own))(t); loaded.Metadata.LastTagTime.IsZero() {
+		t.Error("a loaded image has no date, and so counts as old")
+	}
 	user := must(r.eng.Create(ctx, engine.Spec{Config: helper(used, holdCommand).Config}))(t)
 	defer func() { check(t, r.eng.Remove(ctx, user)) }()
 

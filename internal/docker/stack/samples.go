@@ -2,7 +2,12 @@ package stack
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/docker/docker/api/types/container"
 
@@ -32,14 +37,49 @@ func (i *instance) sample(ctx context.Context, eng *engine.Engine, p *process) {
 		<-p.done
 		cancel()
 	}()
+	swap := sync.OnceValue(func() string {
+		if !eng.SharesFiles() {
+			return ""
+		}
+		found, err := eng.Inspect(ctx, i.id)
+		if err != nil {
+			return ""
+		}
+		return swapFile("/", found.State.Pid, i.id)
+	})
 	_ = eng.Stats(ctx, i.id, func(stats container.StatsResponse) {
 		if stats.Read.IsZero() { // it has stopped
 			return
 		}
+		sample := toSample(stats)
+		if sample.SwapBytes == nil {
+			sample.SwapBytes = readNumber(swap())
+		}
 		i.mu.Lock()
 		defer i.mu.Unlock()
-		i.samples = append(i.samples, toSample(stats))
+		i.samples = append(i.samples, sample)
 	})
+}
+
+// swapFile names the file with a local container's use of swap under cgroup v2,
+// where the engine's statistics lack it. It is empty if pid is not that container's here.
+func swapFile(root string, pid int, id string) string {
+	groups, _ := os.ReadFile(filepath.Join(root, "proc", strconv.Itoa(pid), "cgroup"))
+	group, v2 := strings.CutPrefix(strings.TrimSpace(string(groups)), "0::")
+	before, after, ours := strings.Cut(group, id)
+	if !v2 || !ours {
+		return ""
+	}
+	suffix, _, _ := strings.Cut(after, "/") // the process may have moved into a child group
+	return filepath.Join(root, "sys/fs/cgroup", before+id+suffix, "memory.swap.current")
+}
+
+func readNumber(file string) *float64 {
+	content, _ := os.ReadFile(file)
+	if number, err := strconv.ParseFloat(strings.TrimSpace(string(content)), 64); err == nil {
+		return &number
+	}
+	return nil
 }
 
 func toSample(stats container.StatsResponse) sut.Sample {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,6 +84,7 @@ func check(ctx context.Context, dir string, keep func(path string) bool) ([]file
 	if err != nil {
 		return nil, nil, err
 	}
+	files = slices.DeleteFunc(files, func(f file) bool { return isLitter(f, listed) })
 	if keep != nil {
 		maps.DeleteFunc(listed, func(path string, _ file) bool { return !keep(path) })
 		files = slices.DeleteFunc(files, func(f file) bool { return !keep(f.Path) })
@@ -110,6 +112,16 @@ func check(ctx context.Context, dir string, keep func(path string) bool) ([]file
 	}
 	slices.SortFunc(differences, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
 	return files, differences, nil
+}
+
+// isLitter reports whether a file was added by a file browser, or by macOS to hold a listed file's attributes.
+func isLitter(f file, listed map[string]file) bool {
+	if _, ours := listed[f.Path]; ours || !f.state.regular {
+		return false
+	}
+	dir, name := path.Split(f.Path)
+	_, attributes := listed[dir+strings.TrimPrefix(name, "._")]
+	return attributes || slices.Contains([]string{".DS_Store", "._.DS_Store", "Thumbs.db", "desktop.ini"}, name)
 }
 
 func readManifest(dir string) (map[string]file, error) {

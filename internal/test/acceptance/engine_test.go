@@ -166,3 +166,10 @@ func TestWithNoEngineItSaysWhatToDo(t *testing.T) {
 		t.Error("a run that could not start left a folder")
 	}
 }
+
+func TestDoctorFindsWhatTheMachineLacks(t *testing.T) {
+	t.Parallel()
+	i := prepare(t, testenv.Binary(t), "doctor", "-f", "gpu.yml")
+	i.write("gpu.yml", "services: {gps-denied-onboard: {runtime: absent, devices: [/dev/absent]}}")
+	i.wait().wantExit(3, "FAIL  stack", "runtime is absent", "there is no /dev/absent")
+}
