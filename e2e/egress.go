@@ -3,7 +3,6 @@ package e2e
 import (
 	"tierloop/internal/api"
 	"tierloop/internal/docker/egress"
-	"tierloop/internal/wire"
 )
 
 // EgressReport lists attempts to get out of the SUT's network. The Kind of
@@ -13,7 +12,4 @@ type EgressReport = egress.Report
 // ProbeEgress tries to reach listeners outside e2e-net, and on the host, from
 // the SUT's own network namespace. If an open network cannot reach them
 // either, or on Tier-2, the scenario ends with ERROR.
-func (t *T) ProbeEgress() EgressReport {
-	t.need(SUT)
-	return ask(t, api.ProbeEgress, wire.None{})
-}
+func (t *T) ProbeEgress() EgressReport { return ask(t, api.Egress, api.None{}) }

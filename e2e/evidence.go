@@ -2,26 +2,27 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"time"
 
 	"tierloop/e2e/geo"
 	"tierloop/internal/api"
 	"tierloop/internal/evidence/results"
-	"tierloop/internal/wire"
 )
 
 // Attach adds a file to the row's evidence.
 func (t *T) Attach(name string, content []byte) { t.AttachFrom(name, bytes.NewReader(content)) }
 
 // AttachFrom is Attach for content that is too large to hold.
-func (t *T) AttachFrom(name string, content io.Reader) { upload(t, api.Attach, name, content) }
-
-func upload[Request any](t *T, stream wire.Stream[Request], request Request, content io.Reader) {
-	t.Must(stream.Send(t.Context(), t.peer, request, func(w io.Writer) error {
-		_, err := io.Copy(w, content)
-		return err
-	}))
+func (t *T) AttachFrom(name string, content io.Reader) {
+	for buffer, more := make([]byte, 1<<20), true; more; {
+		n, err := io.ReadFull(content, buffer)
+		if more = err == nil; !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Must(err)
+		}
+		ask(t, api.Attach, api.Attachment{Name: name, Content: buffer[:n], More: more})
+	}
 }
 
 // Reading is a value at a time.
@@ -34,7 +35,7 @@ type Reading struct {
 func (t *T) Plot(title, unit string, limit Limit, readings []Reading) {
 	series := results.Series{Name: title}
 	for _, r := range readings {
-		series.Points = append(series.Points, results.Point{results.Number(r.At.Sub(t.began).Seconds()), results.Number(r.Value)})
+		series.Points = append(series.Points, results.Point{results.Number(r.At.Sub(t.brief.Now).Seconds()), results.Number(r.Value)})
 	}
 	t.plot(results.Plot{Title: title, Unit: unit, Limit: limit, Series: []results.Series{series}})
 }

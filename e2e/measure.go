@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"tierloop/internal/api"
 	"tierloop/internal/evidence/results"
@@ -31,37 +32,47 @@ func Unlimited() Limit { return Limit{} }
 
 // Measurement is a number that the scenario owes.
 type Measurement struct {
-	t        *T
-	declared results.Measurement
+	t       *T
+	own     api.Measuring
+	inForce Limit
 }
 
 // Declare promises a measurement. The scenario fails unless it is set.
 func (t *T) Declare(name, unit string, limit Limit) *Measurement {
-	m := t.measurement(name, unit, limit)
-	t.report(api.Event{Measurement: &m.declared})
+	m := &Measurement{t: t, own: api.Measuring{Name: name, Unit: unit, Doc: t.scenario.Defines[name], Limit: limit}}
+	m.inForce = tell(t, api.Measure, m.own).Limit
 	return m
 }
 
-func (t *T) measurement(name, unit string, limit Limit) *Measurement {
-	return &Measurement{t, results.Measurement{Name: name, Unit: unit, Limit: limit}.Overridden(t.brief.Limits[name])}
-}
-
 // Limit is the limit in force, after the user's configuration.
-func (m *Measurement) Limit() Limit { return m.declared.Limit }
+func (m *Measurement) Limit() Limit { return m.inForce }
 
 // Set records the value, once, and reports whether it is within the limit.
 // The scenario fails if it is not, and goes on. NaN is never within a limit.
 func (m *Measurement) Set(value float64) bool {
-	set := m.declared
-	set.Value = new(results.Number(value))
+	if m.t.isEcho(false) {
+		return false
+	}
+	m.own.Value = new(results.Number(value))
+	set := tell(m.t, api.Measure, m.own)
 	m.t.Logf("%s", set)
-	m.t.report(api.Event{Measurement: &set})
+	m.t.isEcho(!set.OK())
 	return set.OK()
 }
 
 // Measure declares a measurement and sets it.
 func (t *T) Measure(name string, value float64, unit string, limit Limit) bool {
-	return t.measurement(name, unit, limit).Set(value)
+	return (&Measurement{t: t, own: api.Measuring{Name: name, Unit: unit, Doc: t.scenario.Defines[name], Limit: limit}}).Set(value)
+}
+
+// Allowed is the upper limit of a measurement in seconds, as a time to wait.
+// It is never over an hour.
+func Allowed(m *Measurement) time.Duration {
+	seconds := time.Hour.Seconds()
+	if limit := m.Limit().Max; limit != nil {
+		seconds = min(seconds, float64(*limit))
+	}
+	return time.Duration(seconds * float64(time.Second))
 }
 
 // Check judges something that is not a number. If it does not hold, the

@@ -1,14 +1,12 @@
 package e2e
 
 import (
-	"encoding/json"
 	"errors"
-	"path"
-	"strconv"
-	"strings"
+	"slices"
 
 	"tierloop/e2e/fdr"
 	"tierloop/e2e/geo"
+	"tierloop/internal/api/sut"
 )
 
 // Records returns the FDR's records of one kind. A line that is not a record
@@ -28,24 +26,26 @@ func (d Device) Records(kind string) []fdr.Record {
 	return records
 }
 
-// Estimates returns the position that the FDR gives for each frame, by the
+// Estimate is a position in the FDR, with its frame's number and its payload's fields.
+type Estimate = sut.Estimate
+
+// Positions returns the FDR's records of one kind that hold a position.
+func (d Device) Positions(kind string) (estimates []Estimate) {
+	for _, record := range d.Records(kind) {
+		if estimate, ok := d.t.Env().Records.Read(record); ok {
+			estimates = append(estimates, estimate)
+		}
+	}
+	return estimates
+}
+
+// Estimates returns the first position that the FDR gives for each frame, by the
 // number in the frame's file name. An estimate may hold that number or the name.
 func (d Device) Estimates() map[int]geo.Point {
-	names := d.t.brief.Records
-	estimates := map[int]geo.Point{}
-	for _, record := range d.Records(names.Estimate) {
-		var payload map[string]json.RawMessage
-		if record.Decode(&payload) != nil || payload[names.FrameField] == nil {
-			continue // an estimate from between two frames
-		}
-		name := path.Base(strings.Trim(string(payload[names.FrameField]), `"`))
-		frame, frameErr := strconv.Atoi(strings.TrimSuffix(name, path.Ext(name)))
-		var p geo.Point
-		if errors.Join(frameErr, json.Unmarshal(payload[names.LatField], &p.Lat), json.Unmarshal(payload[names.LonField], &p.Lon)) != nil {
-			continue
-		}
-		if _, again := estimates[frame]; !again {
-			estimates[frame] = p
+	names, estimates := d.t.Env().Records, map[int]geo.Point{}
+	for _, estimate := range slices.Backward(d.Positions(names.Estimate)) {
+		if estimate.Frame >= 0 {
+			estimates[estimate.Frame] = estimate.Point
 		}
 	}
 	if len(estimates) == 0 {

@@ -2,7 +2,11 @@
 // function, which drives the SUT through its public boundaries with a T.
 package e2e
 
-import "time"
+import (
+	"time"
+
+	"tierloop/e2e/flight"
+)
 
 // Scenario is one line of the test plan.
 type Scenario struct {
@@ -10,12 +14,26 @@ type Scenario struct {
 	Name     string   // test_name in the report
 	TracesTo []string // requirement ids
 	Needs    Need     // nothing else is started for it
-	Adapter  Adapter  // the only adapter it is planned for; default both
+	Adapter  Adapter  // the only adapter it is planned for; default all
 
 	// Length is how long the scenario replays or watches; see T.Length.
 	Length Length
 	// Budget is the time allowed on top of that length. Default: 1 minute.
 	Budget time.Duration
+
+	// Stepped allows the stepped clock. The scenario must then take its time from
+	// T alone, and use no observer of the flight controller.
+	Stepped bool
+	// Watches says that the scenario only calls Watch, and then looks at what was
+	// observed. Such scenarios may share one flight.
+	Watches bool
+	// World changes the configured route or wind.
+	World flight.World
+	// Settings are configuration keys, such as "sut.fdr.smoothed". Until they are
+	// set the scenario is skipped, and its row says so.
+	Settings []string
+	// Defines has one sentence for each measurement, which the report shows.
+	Defines map[string]string
 
 	Run func(*T)
 }
@@ -49,11 +67,12 @@ const (
 	Chamber                           // a thermal chamber: skipped without --enable-chamber
 	QuietMachine                      // no other scenario of the run at the same time
 	FreshStack                        // a whole stack that no other scenario has used
+	ClosedLoop                        // the aircraft flies on the SUT's positions; it implies Flying
 )
 
 var needNames = []string{
 	"sut", "flight_controller", "ground_station", "satellite", "flight_data",
-	"tile_cache", "bench", "chamber", "quiet_machine", "fresh_stack",
+	"tile_cache", "bench", "chamber", "quiet_machine", "fresh_stack", "closed_loop",
 }
 
 // Has reports whether n includes all of other.

@@ -7,7 +7,6 @@ import (
 	"tierloop/internal/api"
 	"tierloop/internal/api/sut"
 	"tierloop/internal/service/site"
-	"tierloop/internal/wire"
 )
 
 // Health is the state of the SUT's latest start.
@@ -23,10 +22,7 @@ type Sample = sut.Sample
 type Device struct{ t *T }
 
 // SUT returns the SUT's lifecycle and its recorder.
-func (t *T) SUT() Device {
-	t.need(SUT)
-	return Device{t}
-}
+func (t *T) SUT() Device { return Device{t} }
 
 // Start starts a stopped SUT, with the FDR as it left it, and waits until it is ready.
 func (d Device) Start() { ask(d.t, api.Control, api.Start) }
@@ -51,14 +47,14 @@ func (d Device) Restart() {
 func (d Device) ExpectExit() { ask(d.t, api.Control, api.ExpectExit) }
 
 // Health says whether the SUT is running, and how it ended if not.
-func (d Device) Health() Health { return ask(d.t, api.Health, wire.None{}) }
+func (d Device) Health() Health { return ask(d.t, api.Health, api.None{}) }
 
 // Samples returns this scenario's readings so far, about one a second.
-func (d Device) Samples() []Sample { return ask(d.t, api.Samples, wire.None{}) }
+func (d Device) Samples() []Sample { return ask(d.t, api.Samples, api.None{}) }
 
 // FDR returns the recorder's files as they are now, for package fdr to read.
 func (d Device) FDR() fs.FS {
-	return site.FS(ask(d.t, api.ListFDR, wire.None{}), func(name string) (io.ReadCloser, error) {
-		return api.ReadFDR.Open(d.t.Context(), d.t.peer, name)
+	return site.FS(ask(d.t, api.ListFDR, api.None{}), func(name string) (io.ReadCloser, error) {
+		return d.t.server.OpenFDR(d.t.Context(), name)
 	})
 }

@@ -2,34 +2,33 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"io"
 	"math/rand/v2"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
 	"tierloop/internal/api"
 	"tierloop/internal/evidence/results"
-	"tierloop/internal/wire"
 )
 
 // Env is what a scenario knows about its run: the matrix cell, the addresses
 // of what it needs, the passkey and the names in the SUT's FDR.
 type Env = api.Env
 
-// T is a running scenario. Its methods may be called from any goroutine.
-// Those that cannot do their job end the scenario with ERROR, so a scenario
-// has no errors of the harness to handle.
+// T is a running scenario: a client of the scenario server. Its methods may be
+// called from any goroutine. Those that cannot do their job end the scenario,
+// so a scenario has no errors of the harness to handle.
 type T struct {
 	scenario Scenario
+	server   api.Client
 	brief    api.Brief
-	began    time.Time
-	peer     *wire.Peer
+	started  time.Time // on this machine's clock
 	random   *rand.Rand
-	around   boundaries
+	peers    peers
 
 	mu       sync.Mutex
 	ctx      context.Context
@@ -39,41 +38,63 @@ type T struct {
 	cleanups []func()
 }
 
-// Execute runs the scenario for the coordinator at the other end of conn.
-// The runner calls it, in a process of the scenario's own.
-func (s Scenario) Execute(ctx context.Context, conn io.ReadWriteCloser) error {
-	peer := wire.Connect(conn, nil)
-	defer peer.Close()
-	brief, err := api.Begin.Do(ctx, peer, wire.None{})
+// hangGrace is how long a scenario gets to return once its context has ended.
+const hangGrace = time.Second
+
+// Execute runs the scenario against the scenario server at a URL. The runner
+// calls it, in a process of the scenario's own.
+func (s Scenario) Execute(ctx context.Context, url, token string) error {
+	server := api.Client{URL: url, Token: token}
+	brief, err := api.Begin.Call(ctx, server, api.None{})
 	if err != nil {
 		return err
 	}
+	brief.Env.SatelliteAuth, brief.Env.Passkey = brief.SatelliteAuth, brief.Passkey
 	id := fnv.New64a()
 	_, _ = io.WriteString(id, s.ID)
-	t := &T{scenario: s, brief: brief, began: time.Now(), peer: peer, random: rand.New(rand.NewPCG(brief.Seed, id.Sum64()))}
+	t := &T{scenario: s, server: server, brief: brief, started: time.Now(), random: rand.New(rand.NewPCG(brief.Env.Seed, id.Sum64()))}
 
 	t.run(ctx, func() { s.Run(t) })
-	for len(t.cleanups) > 0 {
-		last := len(t.cleanups) - 1
-		cleanup := t.cleanups[last]
-		t.cleanups = slices.Delete(t.cleanups, last, last+1)
+	for cleanup := t.lastCleanup(); cleanup != nil; cleanup = t.lastCleanup() {
 		t.run(context.WithoutCancel(ctx), cleanup)
 	}
-	_, err = api.Report.Do(context.Background(), peer, api.Event{Done: true})
+	_, err = api.End.Call(context.Background(), server, api.None{})
 	return err
 }
 
-// run gives f a context and a goroutine, which Fatalf may end.
+// run gives f a context and a goroutine, which Fatalf may end. It leaves behind
+// an f that hangs after ctx has ended, so that the cleanups still run.
 func (t *T) run(ctx context.Context, f func()) {
-	ctx, cancel := context.WithCancel(ctx)
+	inner, cancel := context.WithCancel(ctx)
+	defer cancel()
 	t.mu.Lock()
-	t.ctx, t.cancel = ctx, cancel
+	t.ctx, t.cancel = inner, cancel
 	t.mu.Unlock()
 
-	var wg sync.WaitGroup
-	wg.Go(f) // a panic ends the process before Wait returns
-	wg.Wait()
-	cancel()
+	ended := make(chan struct{})
+	go func() {
+		var wg sync.WaitGroup
+		wg.Go(f) // a panic ends the process before Wait returns
+		wg.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		select {
+		case <-ended:
+		case <-time.After(hangGrace):
+		}
+	}
+}
+
+func (t *T) lastCleanup() (f func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if last := len(t.cleanups) - 1; last >= 0 {
+		f, t.cleanups = t.cleanups[last], t.cleanups[:last]
+	}
+	return f
 }
 
 // Context ends when the scenario does: when it returns or is stopped, when
@@ -88,7 +109,7 @@ func (t *T) Context() context.Context {
 func (t *T) Env() Env { return t.brief.Env }
 
 // Adapter is the cell's kind of flight controller.
-func (t *T) Adapter() Adapter { return Adapter(t.brief.Adapter) }
+func (t *T) Adapter() Adapter { return Adapter(t.brief.Env.Adapter) }
 
 // Length is how long to replay or watch: the scenario's quick length, its
 // specified one under --full, or --duration.
@@ -110,7 +131,7 @@ func (t *T) Cleanup(f func()) {
 
 // Logf adds a line to the row's scenario.log, as does anything printed.
 func (t *T) Logf(format string, args ...any) {
-	fmt.Printf("%8.3f  %s\n", time.Since(t.began).Seconds(), fmt.Sprintf(format, args...))
+	fmt.Printf("%8.3f  %s\n", time.Since(t.started).Seconds(), fmt.Sprintf(format, args...))
 }
 
 // Notef adds to the row's message without changing its result.
@@ -151,6 +172,11 @@ func (t *T) logged(result, format string, args []any) string {
 
 func (t *T) stop(event api.Event) {
 	t.report(event)
+	t.exit()
+}
+
+// exit ends the scenario, and the calling goroutine.
+func (t *T) exit() {
 	t.mu.Lock()
 	t.stopped = true
 	t.cancel()
@@ -159,18 +185,28 @@ func (t *T) stop(event api.Event) {
 }
 
 func (t *T) report(event api.Event) {
+	if !t.isEcho(event.Failure != "" || event.Error != "") || event.Step != nil || event.Plot != nil {
+		tell(t, api.Report, event)
+	}
+}
+
+// isEcho counts a failure, and reports whether the scenario had been stopped before.
+func (t *T) isEcho(failed bool) bool {
 	t.mu.Lock()
-	echo := t.stopped && event.Step == nil && event.Plot == nil
-	if event.Failure != "" || event.Error != "" || event.Measurement != nil && event.Measurement.Value != nil && !event.Measurement.OK() {
+	defer t.mu.Unlock()
+	if failed {
 		t.failures++
 	}
-	t.mu.Unlock()
-	if echo {
-		return
+	return t.stopped
+}
+
+// tell makes a call that must get through however the scenario is ending.
+func tell[Request, Answer any](t *T, route api.Route[Request, Answer], request Request) Answer {
+	answer, err := route.Call(context.Background(), t.server, request)
+	if err != nil {
+		panic(fmt.Errorf("report to the scenario server: %w", err)) // a result must not go missing quietly
 	}
-	if _, err := api.Report.Do(context.Background(), t.peer, event); err != nil {
-		panic(fmt.Errorf("report to the coordinator: %w", err)) // a result must not go missing quietly
-	}
+	return answer
 }
 
 // Step runs f as a named part of the scenario, which the report times.
@@ -199,9 +235,13 @@ func (t *T) need(n Need) {
 	}
 }
 
-// ask makes a call to the coordinator.
-func ask[Request, Answer any](t *T, call wire.Call[Request, Answer], request Request) Answer {
-	answer, err := call.Do(t.Context(), t.peer, request)
+// ask makes a call, and ends the scenario if the server refuses it.
+func ask[Request, Answer any](t *T, route api.Route[Request, Answer], request Request) Answer {
+	answer, err := route.Call(t.Context(), t.server, request)
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Kind == api.SUTFailed {
+		t.Logf("FAIL: %v", err)
+		t.exit()
+	}
 	t.Must(err)
 	return answer
 }

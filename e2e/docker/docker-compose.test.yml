@@ -21,6 +21,8 @@ x-harness: &harness
   security_opt: ["no-new-privileges:true"]
   environment:
     RUN_ID: ${RUN_ID:-compose}
+  # The token of the control ports, which e2e-runner writes. The SUT never has this volume.
+  volumes: ["control:/control:ro,nocopy"]
 
 x-keyed: &keyed
   <<: *harness
@@ -47,19 +49,19 @@ services:
 
   ardupilot-plane-sitl:
     <<: *keyed
-    command: [serve, ardupilot, --listen, 0.0.0.0]
+    command: [serve, ardupilot, --listen, 0.0.0.0, --token-file, /control/token]
 
   inav-sitl:
     <<: *harness
-    command: [serve, inav, --listen, 0.0.0.0]
+    command: [serve, inav, --listen, 0.0.0.0, --token-file, /control/token]
 
   mavproxy-listener:
     <<: *keyed
-    command: [serve, gcs, --listen, 0.0.0.0, --tlog-dir, /var/log/tlogs]
+    command: [serve, gcs, --listen, 0.0.0.0, --tlog-dir, /var/log/tlogs, --token-file, /control/token]
 
   mock-suite-sat-service:
     <<: *harness
-    command: [serve, sat, --listen, 0.0.0.0, --audit-dir, /audit]
+    command: [serve, sat, --listen, 0.0.0.0, --audit-dir, /audit, --token-file, /control/token]
 
   e2e-runner:
     <<: *keyed
@@ -83,6 +85,7 @@ services:
       - fdr-output:/site/fdr
       - tile-cache-fixture:/site/tiles
       - frames:/site/frames
+      - control:/control
       # tierloop's driver drops the rest, and binds the data of its configuration.
       - ${INPUT_DATA:-../../fixtures}:/test-data:ro
       - ${EXPECTED_RESULTS:-../../fixtures}:/expected-results:ro
@@ -110,6 +113,8 @@ volumes:
   tile-cache-fixture:
     labels: *outlives-runs
   frames:
+    labels: *outlives-runs
+  control:
     labels: *outlives-runs
 
 secrets:

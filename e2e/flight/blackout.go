@@ -50,7 +50,10 @@ func (f Flight) WithBlackout(b Blackout) (Flight, Window, error) {
 	}
 	if b.Spoof {
 		f.Rows = slices.Clone(f.Rows)
-		spoof(f.Rows[f.rowFrom(window.Start-spoofSync):f.rowFrom(window.End)], b.Seed)
+		hop := hopper(b.Seed)
+		for i := f.rowFrom(window.Start - spoofSync); i < f.rowFrom(window.End); i++ {
+			f.Rows[i].Spoof = hop(f.Rows[i])
+		}
 	}
 	return f, window, nil
 }
@@ -77,6 +80,7 @@ func (f Flight) darken(first int, length time.Duration) (Window, error) {
 	return Window{f.Frames[first].At, f.Frames[end].At, first, end - 1}, nil
 }
 
+// blackJPEG is brought to the camera's size when it is shown.
 var blackJPEG = sync.OnceValue(func() []byte { return encodeJPEG(image.NewGray(image.Rect(0, 0, 256, 256))) })
 
 func encodeJPEG(img image.Image) []byte {
@@ -85,28 +89,28 @@ func encodeJPEG(img image.Image) []byte {
 	return out.Bytes()
 }
 
-func spoof(rows []Row, seed uint64) {
+
+// hopper returns a function that spoofs one row after another.
+func hopper(seed uint64) func(Row) *Fix {
 	random := rand.New(rand.NewPCG(seed, 2))
 	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
 	var previous geo.Point
-	for i := range rows {
-		truth := rows[i].Position
-		if i == 0 {
-			previous = truth
-		}
+	return func(row Row) *Fix {
+		truth := row.Position
+		previous = cmp.Or(previous, truth)
 		// Heading roughly for the truth keeps the walk from wandering off.
 		next, towards := truth, geo.Bearing(previous, truth)
 		for geo.Distance(next, truth) < 200 {
 			next = geo.FromE7(geo.Offset(previous, towards+between(-100, 100), between(201, 499)).E7())
 		}
-		rows[i].Spoof = &Fix{
+		previous = next
+		return &Fix{
 			Position:   next,
-			AltM:       rows[i].AltM,
+			AltM:       row.AltM,
 			Type:       3 + random.IntN(2),
 			HDOP:       math.Round(between(50, 250)) / 100,
 			Satellites: 8 + random.IntN(8),
 		}
-		previous = next
 	}
 }
 

@@ -17,6 +17,8 @@ type Flight struct {
 	Rows      []Row         `json:"rows"`   // in order of time
 	Frames    []Frame       `json:"frames"` // in order of time
 	Synthetic bool          `json:"synthetic"`
+	// Start is how far into the recording or the generated flight its time zero is.
+	Start time.Duration `json:"start,omitzero"`
 
 	// Seams are the times at which a recording that is shorter than Length
 	// starts over, and the true position jumps. The synthetic flight has none.
@@ -60,7 +62,7 @@ type Fix struct {
 // Frame is one image, and when it is due. It has a Path or Data, never both.
 type Frame struct {
 	At   time.Duration `json:"at"`
-	Path string        `json:"path,omitempty"` // a file on the coordinator's host; scenarios cannot open it
+	Path string        `json:"path,omitempty"` // names a picture to the scenario server; scenarios cannot open it
 	Data []byte        `json:"data,omitempty"` // a small generated image
 	Kind Kind          `json:"kind,omitempty"`
 }
@@ -74,6 +76,7 @@ const (
 	Black     Kind = "black"
 	Outlier   Kind = "outlier"
 	Malformed Kind = "malformed"
+	Missing   Kind = "missing" // it never appeared
 )
 
 // Still is a photograph whose position is known.
@@ -116,14 +119,14 @@ func (f Flight) Cut(length time.Duration) Flight { return f.Slice(0, length) }
 func (f Flight) Slice(start, end time.Duration) Flight {
 	end = min(end, f.Length)
 	start = min(start, end)
-	part := Flight{Length: end - start, Synthetic: f.Synthetic}
+	part := Flight{Length: end - start, Synthetic: f.Synthetic, Start: f.Start + start}
 	part.add(f, start, end, -start)
 	return part
 }
 
 // Repeat plays the flight over and over until length.
 func (f Flight) Repeat(length time.Duration) Flight {
-	long := Flight{Length: length, Synthetic: f.Synthetic}
+	long := Flight{Length: length, Synthetic: f.Synthetic, Start: f.Start}
 	for lap := time.Duration(0); lap < length && f.Length > 0; lap += f.Length {
 		if lap > 0 {
 			long.Seams = append(long.Seams, lap)

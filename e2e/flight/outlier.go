@@ -45,7 +45,7 @@ func (f Flight) WithOutliers(tiles []Tile, o Outliers) (Flight, []Replacement, e
 	for i := f.frameFrom(o.After) + every - 1; i < len(f.Frames); i += every {
 		at := f.Frames[i].At
 		truth := f.Truth(at)
-		tile, ok := farTile(tiles, truth, minOffset, random)
+		tile, ok := FarTile(tiles, truth, minOffset, random)
 		if !ok {
 			return Flight{}, nil, fmt.Errorf("none of the %d tiles is %g m from %v, where the flight is at %v: use a tile cache that covers more ground",
 				len(tiles), minOffset, truth, at)
@@ -59,7 +59,8 @@ func (f Flight) WithOutliers(tiles []Tile, o Outliers) (Flight, []Replacement, e
 	return f, replaced, nil
 }
 
-func farTile(tiles []Tile, from geo.Point, metres float64, random *rand.Rand) (Tile, bool) {
+// FarTile picks one of the tiles that are at least so far from a point.
+func FarTile(tiles []Tile, from geo.Point, metres float64, random *rand.Rand) (Tile, bool) {
 	start := random.IntN(max(len(tiles), 1))
 	for i := range tiles {
 		if tile := tiles[(start+i)%len(tiles)]; geo.Distance(from, tile.Centre()) >= metres {

@@ -47,15 +47,18 @@ func TestOnlyTheSUTsFixesCount(t *testing.T) {
 		{Bytes: msp.Frame{Kind: msp.Request, Command: msp.CmdSensorGPS, Payload: msp.Marshal(sensor)[:30]}.Bytes()},
 	})
 	p := geo.Point{Lat: 50, Lon: 36}
-	want := Fixes{{at(1), p, 3, 9, 2.5}, {at(2), p, 1, 9, math.NaN()}, {at(3), p, 2, 7, 1.5}, {at(4), p, 2, 7, math.Inf(1)}}
-	if diff := cmp.Diff(want, got, cmpopts.EquateNaNs()); diff != "" {
+	fix := func(second, kind, satellites int, accuracy float64, delivered bool) Fix {
+		return Fix{At: at(second), Point: p, Type: kind, Satellites: satellites, AccuracyM: accuracy, Delivered: delivered}
+	}
+	want := Fixes{fix(1, 3, 9, 2.5, true), fix(2, 1, 9, math.NaN(), true), fix(3, 2, 7, 1.5, true), fix(4, 2, 7, math.Inf(1), false)}
+	if diff := cmp.Diff(want, got, cmpopts.EquateNaNs(), cmpopts.IgnoreFields(Fix{}, "Judged", "YawDeg")); diff != "" {
 		t.Fatalf("(-want +got):\n%s", diff)
 	}
-	if diff := cmp.Diff([]time.Time{at(1), at(3)}, got.During(span(1, 4)).Usable().Times()); diff != "" {
-		t.Errorf("usable in a span (-want +got):\n%s", diff)
+	if diff := cmp.Diff([]time.Time{at(1)}, got.Usable().Times()); diff != "" {
+		t.Errorf("only a 3D fix is usable (-want +got):\n%s", diff)
 	}
-	if held, ok := got.Held(at(3)); !ok || !held.At.Equal(at(2)) {
-		t.Errorf("held %v, %v", held, ok)
+	if held, ok := got.Held(at(9)); !ok || !held.At.Equal(at(3)) {
+		t.Errorf("held %v, %v: want the last that was delivered", held, ok)
 	}
 	if _, ok := got.Held(at(1)); ok || !math.IsNaN(got[:1].LongestStep()) {
 		t.Error("something came of too few fixes")
@@ -63,11 +66,10 @@ func TestOnlyTheSUTsFixesCount(t *testing.T) {
 }
 
 func TestPositionsAreTheSUTsOwn(t *testing.T) {
-	raw := []link.Record{from(mavlink.Companion, 1, &apm.MessageGpsRawInt{}), from(mavlink.Autopilot, 2, &apm.MessageGlobalPositionInt{})}
-	both := append(raw, from(mavlink.Companion, 3, &apm.MessageGlobalPositionInt{}))
-	got := [][]time.Time{PositionsIn(raw).Times(), PositionsIn(both).Times()}
-	if diff := cmp.Diff([][]time.Time{{at(1)}, {at(3)}}, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
+	_, raw, own := PositionIn(from(mavlink.Companion, 1, &apm.MessageGpsRawInt{}))
+	_, _, autopilots := PositionIn(from(mavlink.Autopilot, 2, &apm.MessageGlobalPositionInt{}))
+	if !raw || !own || autopilots {
+		t.Errorf("raw %v, the SUT's %v, the autopilot's %v", raw, own, autopilots)
 	}
 }
 
@@ -79,19 +81,26 @@ func TestLabels(t *testing.T) {
 		text(2, "src=satellite_anchored"), text(3, "hello"), text(4, "satellite_anchored -> dead_reckoned"),
 		text(5, "src=dead_reckoned"), text(8, "src=satellite_anchored"),
 	}
-	labels := LabelsIn(records)
+	var labels Labels
+	for _, record := range records {
+		said, _ := TextIn(record)
+		if label, ok := said.Label(nil); ok {
+			labels = append(labels, label)
+		}
+	}
+	own, _ := Text{Text: "mode MAP"}.Label(map[Label]string{Anchored: "MAP"})
 	for name, c := range map[string][2]any{
-		"before the first": {labels.At(at(1)), Label("")},
-		"at a change":      {labels.At(at(4)), DeadReckoned},
-		"share":            {labels.Percent(Anchored, span(0, 10)), 40.0},
-		"all":              {labels.Percent(DeadReckoned, span(4, 8)), 100.0},
-		"none":             {labels.Percent(Anchored, span(4, 8)), 0.0},
-		"no time":          {math.IsNaN(labels.Percent(Anchored, span(9, 9))), true},
-		"delay":            {labels.Delay(Anchored, span(5, 10)), 3.0},
-		"already":          {labels.Delay(Anchored, span(3, 10)), 0.0},
-		"never":            {labels.Delay(Anchored, span(5, 8)), math.Inf(1)},
-		"since":            {labels.Since(at(3)).At(at(3)), Label("")},
-		"announcements":    {len(Announcements(records, "src=")), 3},
+		"before the first":  {labels.At(at(1)), Label("")},
+		"at a change":       {labels.At(at(4)), DeadReckoned},
+		"share":             {labels.Percent(Anchored, span(0, 10)), 40.0},
+		"all":               {labels.Percent(DeadReckoned, span(4, 8)), 100.0},
+		"none":              {labels.Percent(Anchored, span(4, 8)), 0.0},
+		"no time":           {math.IsNaN(labels.Percent(Anchored, span(9, 9))), true},
+		"delay":             {labels.Delay(Anchored, span(5, 10)), 3.0},
+		"already":           {labels.Delay(Anchored, span(3, 10)), 0.0},
+		"never":             {labels.Delay(Anchored, span(5, 8)), math.Inf(1)},
+		"since":             {labels.Since(at(3)).At(at(3)), Label("")},
+		"a team's own name": {own.Label, Anchored},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("%s: got %v, want %v", name, c[0], c[1])

@@ -1,7 +1,7 @@
 package output
 
 import (
-	"iter"
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -16,46 +16,36 @@ import (
 	"tierloop/e2e/stats"
 )
 
-// PositionsIn returns the SUT's GLOBAL_POSITION_INT messages or, if it sends
-// none, its GPS_RAW_INT ones. Only their times and places are filled in.
-func PositionsIn(records []link.Record) Fixes {
-	var global, raw Fixes
-	for at, m := range sent[*apm.MessageGlobalPositionInt](records) {
-		global = append(global, Fix{At: at, Point: geo.FromE7(m.Lat, m.Lon)})
+// PositionIn returns the position in a GLOBAL_POSITION_INT or, as raw, a GPS_RAW_INT
+// that the SUT sent. Only its time and place are filled in.
+func PositionIn(r link.Record) (position Fix, raw, ok bool) {
+	frame, ok := MAVLinkIn(r)
+	if !ok {
+		return Fix{}, false, false
 	}
-	if len(global) > 0 {
-		return global
+	if m, ok := mavlink.As[*apm.MessageGlobalPositionInt](frame); ok {
+		return Fix{At: r.Time, Point: geo.FromE7(m.Lat, m.Lon)}, false, true
 	}
-	for at, m := range sent[*apm.MessageGpsRawInt](records) {
-		raw = append(raw, Fix{At: at, Point: geo.FromE7(m.Lat, m.Lon)})
+	if m, ok := mavlink.As[*apm.MessageGpsRawInt](frame); ok {
+		return Fix{At: r.Time, Point: geo.FromE7(m.Lat, m.Lon)}, true, true
 	}
-	return raw
+	return Fix{}, false, false
 }
 
-// Announcements says when the SUT sent a STATUSTEXT that contains part.
-func Announcements(records []link.Record, part string) []time.Time {
-	var times []time.Time
-	for at, m := range sent[*apm.MessageStatustext](records) {
-		if strings.Contains(m.Text, part) {
-			times = append(times, at)
-		}
-	}
-	return times
+// Text is a STATUSTEXT that the SUT sent.
+type Text struct {
+	At   time.Time `json:"at"`
+	Text string    `json:"text"`
 }
 
-// sent yields the SUT's messages of one type.
-func sent[M mavlink.Message](records []link.Record) iter.Seq2[time.Time, M] {
-	return func(yield func(time.Time, M) bool) {
-		for _, r := range records {
-			frame, ok := MAVLinkIn(r)
-			if !ok {
-				continue
-			}
-			if m, ok := mavlink.As[M](frame); ok && !yield(r.Time, m) {
-				return
-			}
+// TextIn returns the text in a record, if it has one.
+func TextIn(r link.Record) (Text, bool) {
+	if frame, ok := MAVLinkIn(r); ok {
+		if m, ok := mavlink.As[*apm.MessageStatustext](frame); ok {
+			return Text{r.Time, m.Text}, true
 		}
 	}
+	return Text{}, false
 }
 
 // Label says what an estimate rests on.
@@ -70,29 +60,23 @@ const (
 
 // Labelled is the SUT's label from a time on.
 type Labelled struct {
-	At    time.Time
-	Label Label
+	At    time.Time `json:"at"`
+	Label Label     `json:"label"`
 }
 
 // Labels are in order of time.
 type Labels []Labelled
 
-// LabelsIn reads the labels that the SUT names in STATUSTEXT messages. A text
-// that names two, as in "old -> new", counts for the last.
-func LabelsIn(records []link.Record) Labels {
-	var labels Labels
-	for at, m := range sent[*apm.MessageStatustext](records) {
-		found, place := Label(""), -1
-		for _, label := range []Label{Anchored, Propagated, DeadReckoned} {
-			if i := strings.LastIndex(m.Text, string(label)); i > place {
-				found, place = label, i
-			}
-		}
-		if found != "" {
-			labels = append(labels, Labelled{at, found})
+// Label returns the label that a text names. One that names two, as in "old -> new", counts for
+// the last. spelled has the SUT's own names for labels, where it has any.
+func (t Text) Label(spelled map[Label]string) (Labelled, bool) {
+	found, place := Label(""), -1
+	for _, label := range []Label{Anchored, Propagated, DeadReckoned} {
+		if i := strings.LastIndex(t.Text, cmp.Or(spelled[label], string(label))); i > place {
+			found, place = label, i
 		}
 	}
-	return labels
+	return Labelled{t.At, found}, found != ""
 }
 
 // At is the label in force at a time, and empty before the first.
@@ -147,3 +131,9 @@ func (l Labels) Percent(label Label, in stats.Span) float64 {
 	}
 	return 100 * (float64(held) / float64(in.Duration())) // in this order, all and none are exact
 }
+
+// Time is when the text was sent.
+func (t Text) Time() time.Time { return t.At }
+
+// Time is when the label was named.
+func (l Labelled) Time() time.Time { return l.At }

@@ -50,10 +50,16 @@ func Max(values []float64) float64 { return Percentile(values, 100) }
 func Min(values []float64) float64 { return Percentile(values, 0) }
 
 // Span is a stretch of the run's clock, which includes From and not To.
-type Span struct{ From, To time.Time }
+type Span struct {
+	From time.Time `json:"from"`
+	To time.Time `json:"to"`
+}
 
 // Contains reports whether a time is in the span.
 func (s Span) Contains(at time.Time) bool { return !at.Before(s.From) && at.Before(s.To) }
+
+// After is the span without its first d.
+func (s Span) After(d time.Duration) Span { return Span{s.From.Add(min(d, s.Duration())), s.To} }
 
 // Duration is the span's length.
 func (s Span) Duration() time.Duration { return s.To.Sub(s.From) }

@@ -13,7 +13,6 @@ import (
 	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
 	"tierloop/internal/evidence/results"
-	"tierloop/internal/service/site"
 	"tierloop/internal/test/benchtest"
 	"tierloop/internal/test/testenv"
 )
@@ -265,8 +264,7 @@ func TestAFullDisk(t *testing.T) {
 	dir := r.start(b)
 	r.awaitExit(b)
 	testenv.WantError(t, b.Finish(t.Context()), "disk is full")
-	_, err := b.Site().Stage(t.Context(), []site.Content{{Data: make([]byte, 8<<20)}})
-	testenv.WantError(t, err, "no space left")
+	testenv.WantError(t, b.Site().SetCamera(t.Context(), make([]byte, 8<<20)), "no space left")
 	testenv.WantError(t, b.Reset(t.Context(), launchOf(b, config.Addresses{}), dir), "disk is full")
 }
 

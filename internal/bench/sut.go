@@ -139,15 +139,15 @@ func (b *Bench) Gap() error {
 func (b *Bench) Interrupted() bool { return b.link.outages() > b.current().cutsSeen }
 
 // Skew measures the board's clock minus the run's, and notes when it has jumped.
-func (b *Bench) Skew(ctx context.Context) (time.Duration, error) {
+func (b *Bench) Skew(ctx context.Context) (site.Clock, error) {
 	skew, err := b.measureSkew(ctx)
 	return skew, b.explain(err)
 }
 
-func (b *Bench) measureSkew(ctx context.Context) (time.Duration, error) {
+func (b *Bench) measureSkew(ctx context.Context) (site.Clock, error) {
 	skew, roundTrip, err := b.site.Skew(ctx)
 	if err != nil {
-		return 0, err
+		return site.Clock{}, err
 	}
 	skew -= b.RunClock
 	b.mu.Lock()
@@ -158,7 +158,7 @@ func (b *Bench) measureSkew(ctx context.Context) (time.Duration, error) {
 		b.facts.ClockJumps++
 	}
 	b.skew = skew
-	return skew, nil
+	return site.Clock{Skew: skew, RoundTrip: roundTrip}, nil
 }
 
 // Finish stops the SUT and collects its journal, its evidence files and the

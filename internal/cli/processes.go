@@ -1,14 +1,20 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"runtime/pprof"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"tierloop/e2e"
+	"tierloop/internal/api"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/bench/agent"
 	"tierloop/internal/docker/egress"
@@ -49,11 +55,7 @@ func (a *app) internalCommand() *cobra.Command {
 			if i < 0 {
 				return fmt.Errorf("the Linux build in e2e-runner has no scenario %s: build it from the same source", args[0])
 			}
-			conn, err := worker.Coordinator(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return a.scenarios[i].Execute(cmd.Context(), conn)
+			return a.scenarios[i].Execute(untilQuit(cmd.Context()), os.Getenv(api.URLVariable), os.Getenv(api.TokenVariable))
 		},
 	}, &cobra.Command{
 		Use:   "reap OWNER RUN_DIR",
@@ -120,4 +122,17 @@ func bootCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&binary, "firmware", "", "the makers' simulator")
 	return cmd
+}
+
+// untilQuit ends a scenario that has outrun its budget. It prints where the scenario was, and lets its cleanups run.
+func untilQuit(outer context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(outer)
+	quit := make(chan os.Signal, 1)
+	signal.Notify(quit, syscall.SIGQUIT)
+	go func() {
+		<-quit
+		_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 2) // nothing else would take the error
+		cancel(errors.New("the scenario's budget is spent"))
+	}()
+	return ctx
 }

@@ -35,7 +35,7 @@ func serveCommand() *cobra.Command {
 }
 
 func addTokenFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "token-file", "", "open the control port only to the token in `FILE`, which may appear later")
+	cmd.Flags().StringVar(path, "token-file", "", "give control only to the token in `FILE`, which may appear later")
 }
 
 // addListenFlag keeps a service on loopback unless it is told otherwise.
@@ -154,18 +154,18 @@ func openTlog(dir string) (*os.File, error) {
 
 func serveSatCommand() *cobra.Command {
 	var (
-		listen, auditDir string
-		port             uint16
+		listen, auditDir, tokenFile string
+		port                        uint16
 	)
 	cmd := &cobra.Command{
 		Use:   "sat",
 		Short: "Run the mock of the satellite service",
 		Long: "Run the mock of the satellite service.\n\n" +
 			"It demands the authentication that " + sat.EnvAuth + " names: none (the\n" +
-			"default), api_key or oauth2_client_credentials. Its /mock routes authenticate nobody.",
+			"default), api_key or oauth2_client_credentials. Without --token-file, its /mock routes are open.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options := satmock.Options{Auth: sat.Auth{Type: sat.None}}
+			options := satmock.Options{Auth: sat.Auth{Type: sat.None}, TokenFile: tokenFile}
 			var err error
 			// Credentials without a type are a mistake, not a wish for an open service.
 			if cmp.Or(os.Getenv(sat.EnvAuth), os.Getenv(sat.EnvAPIKey), os.Getenv(sat.EnvClientSecret)) != "" {
@@ -190,6 +190,7 @@ func serveSatCommand() *cobra.Command {
 		},
 	}
 	addListenFlag(cmd, &listen)
+	addTokenFlag(cmd, &tokenFile)
 	cmd.Flags().Uint16Var(&port, "port", 8080, "port to listen on; 0 picks a free one")
 	cmd.Flags().StringVar(&auditDir, "audit-dir", "", "also write the audit log to `DIR`/<RUN_ID>.jsonl")
 	return cmd

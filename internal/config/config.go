@@ -34,7 +34,7 @@ type Config struct {
 	Passkey      Passkey                      `yaml:"passkey" doc:"The MAVLink signing passkey."`
 	Bench        Bench                        `yaml:"bench" doc:"The Tier-2 board."`
 	Chamber      Chamber                      `yaml:"chamber" doc:"The thermal chamber."`
-	Limits       Limits                       `yaml:"limits" doc:"Limits that replace a scenario's own, by scenario id and measurement."`
+	Limits       Limits                       `yaml:"limits" doc:"Limits that replace a scenario's own, by scenario id and measurement. Those under all apply to every scenario."`
 	Scenarios    []string                     `yaml:"scenarios" is:"file" doc:"Manifests of command scenarios."`
 	Traceability []string                     `yaml:"traceability" is:"file" doc:"Traceability matrices of your own, laid over the built-in one."`
 	Egress       Egress                       `yaml:"egress" doc:"The egress probe."`

@@ -9,6 +9,8 @@ import (
 	"tierloop/e2e"
 	"tierloop/e2e/sat"
 	"tierloop/internal/api/sut"
+	"tierloop/internal/fc"
+	"tierloop/internal/service/site"
 )
 
 // MockURL is the satellite mock's address in e2e-net.
@@ -17,16 +19,14 @@ const MockURL = "http://mock-suite-sat-service:8080"
 // Addresses tell the SUT where its peers are. An empty one is left out.
 type Addresses struct {
 	FC, GCS, Satellite string
+	Clock              string // only for a scenario on the stepped clock
 }
 
 // Addresses returns the e2e-net addresses of what a scenario needs.
 func (c *Config) Addresses(adapter e2e.Adapter, needs e2e.Need) Addresses {
 	var a Addresses
-	if needs.Has(e2e.FlightController) {
-		a.FC = "udp://ardupilot-plane-sitl:14550"
-		if adapter == e2e.INav {
-			a.FC = "tcp://inav-sitl:5760"
-		}
+	if controller, err := fc.Named(string(adapter)); err == nil && needs.Has(e2e.FlightController) {
+		a.FC = controller.SUTAddress()
 	}
 	if needs.Has(e2e.GroundStation) {
 		a.GCS = "udp://mavproxy-listener:14551"
@@ -72,7 +72,9 @@ func (c *Config) contractEnv(cell Cell, peers Addresses) map[string]string {
 		sat.EnvURL:                     peers.Satellite,
 		"FDR_DIR":                      c.SUT.Paths.FDR,
 		"TILE_CACHE_DIR":               c.SUT.Paths.TileCache,
-		"FRAME_DIR":                    path.Join(c.SUT.Paths.Frames, "live"),
+		"FRAME_DIR":                    path.Join(c.SUT.Paths.Frames, site.LiveFrames),
+		"CAMERA_FILE":                  path.Join(c.SUT.Paths.Frames, site.CameraFile),
+		"CLOCK_ADDRESS":                peers.Clock,
 		"MAVLINK_SIGNING_PASSKEY_FILE": c.SUT.Paths.Passkey,
 		"PLACEHOLDER_DEFECTS":          strings.Join(c.SUT.Defects, ","),
 	}

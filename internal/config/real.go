@@ -48,3 +48,8 @@ func (c *Config) real(choice string, bound bool) bool {
 	}
 	return bound || c.OwnSUT() || c.Run.RequireReal
 }
+
+// SteppedSUT reports whether the SUT can take its time from the harness.
+func (c *Config) SteppedSUT() bool {
+	return c.SUT.Clock == "stepped" || c.SUT.Clock == "" && !c.OwnSUT()
+}

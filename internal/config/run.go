@@ -24,6 +24,7 @@ type Run struct {
 	Shard           results.Shard `yaml:"shard" flag:"shard" doc:"Run only part I of N of the plan."`
 	FC              string        `yaml:"fc" oneof:"real stand-in" flag:"fc" doc:"Real firmware or stand-ins. Default: real once a SUT or a firmware image is bound."`
 	Data            string        `yaml:"data" oneof:"real synthetic" flag:"data" doc:"Your flight data and tile cache, or synthetic ones. Default: real once a SUT or the data is bound."`
+	Clock           string        `yaml:"clock" oneof:"wall stepped" flag:"clock" doc:"Default: stepped wherever the SUT and the scenario allow it."`
 	RequireReal     bool          `yaml:"require_real" flag:"require-real" doc:"Refuse the placeholder SUT, stand-ins and synthetic data."`
 	RequireVerified bool          `yaml:"require_verified" flag:"require-verified" doc:"Exit 3 unless every requirement that is not deferred is verified."`
 	ExitFirst       bool          `yaml:"exit_first" flag:"exit-first,x" doc:"Stop at the first row that is FAIL or ERROR."`

@@ -25,6 +25,9 @@ type Chamber struct {
 // Limits maps a scenario id and a measurement's name to its limit.
 type Limits map[string]map[string]Limit
 
+// AllScenarios is the key in Limits for those that apply wherever a scenario has none of its own.
+const AllScenarios = "all"
+
 // Limit replaces the ends that it gives of a measurement's limit.
 type Limit struct {
 	Min *float64 `yaml:"min" json:"min,omitempty" doc:"Lowest value that passes."`

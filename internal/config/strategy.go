@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tierloop/internal/base/text"
 	"tierloop/internal/plan"
 )
 
@@ -39,7 +40,7 @@ func (c *Config) validateStrategies() {
 		for part := range strings.SplitSeq(name, "/") {
 			axis := slices.IndexFunc(axes, func(values []string) bool { return slices.Contains(values, part) })
 			if !slices.Contains(all, part) {
-				c.refuse("sut.cells."+name, "%q is no adapter, strategy or build kind: did you mean %s?", part, nearest(part, all, 1)[0])
+				c.refuse("sut.cells."+name, "%q is no adapter, strategy or build kind: did you mean %s?", part, text.Nearest(part, all, 1)[0])
 			} else if axis < 0 {
 				c.refuse("sut.cells."+name, "matches no cell: name at most one adapter, one strategy and one build kind")
 			} else {

@@ -27,6 +27,8 @@ type SUT struct {
 	Ready              Ready               `yaml:"ready" doc:"How the SUT is known to be ready."`
 	StopGrace          time.Duration       `yaml:"stop_grace" default:"10s" min:"0s" doc:"Time between SIGTERM and SIGKILL."`
 	FDR                sut.Records         `yaml:"fdr" doc:"Names in the flight data recorder's records."`
+	Texts              sut.Texts           `yaml:"texts" doc:"Source labels and texts in its STATUSTEXT messages."`
+	Clock              string              `yaml:"clock" oneof:"wall stepped" doc:"stepped says that it takes its time from CLOCK_ADDRESS when it is given one. Default: wall, and stepped for the placeholder."`
 	EvidencePaths      []string            `yaml:"evidence_paths" is:"remote" doc:"Files and folders of the SUT's to collect after each scenario."`
 	Cells              map[string]Override `yaml:"cells" keys:"cell" doc:"Differences by matrix cell. A key is an adapter, a strategy, a build kind, or several joined with /."`
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"reflect"
+	"slices"
 	"time"
 
 	"tierloop/e2e"
@@ -21,9 +23,37 @@ type Item struct {
 	Budget time.Duration // the whole time allowed, Length included
 	// ExpectedFailure is the matrix's citation, on a line that is expected to fail.
 	ExpectedFailure string
+	ExpectedOn      []string // the measurements that are to fail, if the matrix names any
+
+	// Guests watch this item's flight, each for a row of its own; see Share.
+	Guests []Item
 }
 
 // Row starts the item's row, which says so if the scenario is shortened.
 func (it Item) Row() results.Row {
 	return results.Row{Planned: it.Planned, Shortened: results.Shorten(it.Length, it.Scenario.Length.Full)}
+}
+
+// Share lets the items that only watch a flight, and that alike puts in one group, share one.
+// The first of each group flies it, with the needs of all and for the longest length.
+func Share(items []Item, alike func(a, b *Item) bool) (shared []Item) {
+	for _, item := range items {
+		i := -1
+		if item.Scenario.Watches {
+			i = slices.IndexFunc(shared, func(host Item) bool {
+				return host.Scenario.Watches && host.Cell == item.Cell && host.Repeat == item.Repeat &&
+					host.Variant == item.Variant && reflect.DeepEqual(host.Scenario.World, item.Scenario.World) && alike(&host, &item)
+			})
+		}
+		if i < 0 {
+			shared = append(shared, item)
+			continue
+		}
+		host := &shared[i]
+		joint := *host.Scenario
+		joint.Needs |= item.Scenario.Needs
+		host.Scenario, host.Guests = &joint, append(host.Guests, item)
+		host.Length, host.Budget = max(host.Length, item.Length), max(host.Budget, item.Budget)
+	}
+	return shared
 }

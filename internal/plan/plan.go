@@ -54,6 +54,9 @@ type Selection struct {
 	EnableChamber bool
 	Repeat        int
 	Shard         results.Shard
+
+	// Lacks says what must be configured before a scenario can run in a cell, if anything.
+	Lacks func(*e2e.Scenario, results.Cell) string
 }
 
 // Variant is one combination of the values of --vary.

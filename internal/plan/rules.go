@@ -8,6 +8,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/fc"
 	"tierloop/internal/plan/trace"
 )
 
@@ -33,7 +34,7 @@ const (
 func (sel Selection) cells() []results.Cell {
 	adapters, strategies := sel.Adapters, sel.Strategies
 	if len(adapters) == 0 {
-		adapters = []string{string(e2e.ArduPilot), string(e2e.INav)}
+		adapters = fc.Names()
 	}
 	if len(strategies) == 0 {
 		strategies = sel.Production
@@ -94,7 +95,12 @@ func (r rules) item(e entry, cell results.Cell, v Variant) Item {
 	}
 	it.Budget = it.Length + cmp.Or(s.Budget, defaultBudget)
 
-	switch expected, mitigation := r.declared(e, cell); {
+	var lacks string
+	if r.Lacks != nil {
+		lacks = r.Lacks(s, cell)
+	}
+	declared := r.declared(e, cell)
+	switch expected, mitigation := declared.Result, declared.Mitigation; {
 	case slices.Contains(r.Research, cell.Strategy) && r.BuildKind != research:
 		it.SkipReason = cell.Strategy + " is research-build-only"
 		if strings.HasPrefix(ReasonResearchOnly, it.SkipReason) {
@@ -104,31 +110,33 @@ func (r rules) item(e entry, cell results.Cell, v Variant) Item {
 		it.Mitigation, it.SkipReason = mitigation, r.matrix.Cite(mitigation)
 	case s.Needs.Has(e2e.Bench) && r.Tier != results.Tier2:
 		it.SkipReason = ReasonTier2Only
+	case lacks != "":
+		it.SkipReason = lacks
 	case expected == results.XFail:
-		it.Mitigation, it.ExpectedFailure = mitigation, r.matrix.Cite(mitigation)
+		it.Mitigation, it.ExpectedFailure, it.ExpectedOn = mitigation, r.matrix.Cite(mitigation), declared.Measurements
 	}
 	return it
 }
 
 // declared is what the traceability matrix expects, and the entry that says why.
-func (r rules) declared(e entry, cell results.Cell) (results.Result, string) {
+func (r rules) declared(e entry, cell results.Cell) trace.Exception {
 	if e.deferred != "" {
-		return results.Skip, e.deferred
+		return trace.Exception{Result: results.Skip, Mitigation: e.deferred}
 	}
 	for _, id := range e.scenario.TracesTo {
 		if mitigation := r.deferred[id]; mitigation != "" {
-			return results.Skip, mitigation
+			return trace.Exception{Result: results.Skip, Mitigation: mitigation}
 		}
 	}
 	if e.scenario.Needs.Has(e2e.Chamber) && !r.EnableChamber {
-		return results.Skip, trace.ChamberMitigation
+		return trace.Exception{Result: results.Skip, Mitigation: trace.ChamberMitigation}
 	}
 	for _, exception := range slices.Backward(r.exceptions[e.scenario.ID]) {
 		if exception.Covers(cell, r.Tier) {
-			return exception.Result, exception.Mitigation
+			return exception
 		}
 	}
-	return results.Pass, ""
+	return trace.Exception{Result: results.Pass}
 }
 
 func (v Variant) length(l e2e.Length) time.Duration {

@@ -10,6 +10,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/fc"
 	"tierloop/internal/plan/command"
 	"tierloop/internal/plan/trace"
 )
@@ -29,6 +30,11 @@ func (s Suite) entries() ([]entry, error) {
 	}
 	for i := range s.Commands {
 		entries = append(entries, entry{scenario: &s.Commands[i].Scenario, command: &s.Commands[i]})
+	}
+	for _, e := range entries {
+		if e.scenario.Needs.Has(e2e.ClosedLoop) {
+			e.scenario.Needs |= e2e.Flying
+		}
 	}
 	var problems []error
 	for _, r := range s.Matrix.Requirements {
@@ -75,8 +81,8 @@ func (e entry) check(requirements map[string]string) error {
 		return errors.New("it has no name")
 	case s.Run == nil && e.command == nil && e.deferred == "":
 		return errors.New("it has no Run function; what cannot be tested yet belongs in the traceability matrix, as deferred")
-	case s.Adapter != "" && s.Adapter != e2e.ArduPilot && s.Adapter != e2e.INav:
-		return fmt.Errorf("its adapter is %q, want %s or %s", s.Adapter, e2e.ArduPilot, e2e.INav)
+	case s.Adapter != "" && !slices.Contains(fc.Names(), string(s.Adapter)):
+		return fmt.Errorf("its adapter is %q, want %s", s.Adapter, strings.Join(fc.Names(), " or "))
 	case s.Budget < 0 || s.Length.Quick < 0 || s.Length.Full < 0:
 		return errors.New("its budget and lengths cannot be negative")
 	case s.Length.Full > 0 && s.Length.Quick > s.Length.Full:

@@ -1,8 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,18 +16,21 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tierloop/e2e"
-	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/api"
 	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
 	"tierloop/internal/data/fixture"
+	"tierloop/internal/docker/compose"
 	"tierloop/internal/evidence/canary"
 	"tierloop/internal/evidence/report"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/fc"
+	"tierloop/internal/fc/control"
 	"tierloop/internal/plan"
 	"tierloop/internal/run/judge"
 	"tierloop/internal/run/supervisor"
+	"tierloop/internal/sim"
 )
 
 // shared is what all of a run's attempts work with. None of it changes during the run.
@@ -39,22 +46,27 @@ type shared struct {
 // attempt is one planned line on one stack, from set-up to its rows.
 type attempt struct {
 	shared
-	stack   *liveStack
-	item    *plan.Item
-	dir     string
-	env     api.Env
-	outcome judge.Outcome
+	stack      *liveStack
+	item       *plan.Item
+	dir        string
+	controller fc.Controller
+	stepped    bool
+	token      string // the scenario's, for the scenario server
+	outcome    judge.Outcome
 	// halt ends the scenario early, once the reason is in the outcome.
 	halt context.CancelFunc
 
-	sut *supervisor.Supervisor // nil unless the scenario needs the SUT
-	tap *link.Client           // nil unless it needs the flight controller
+	sut      *supervisor.Supervisor // nil unless the scenario needs the SUT
+	tap      *control.Client        // nil unless it needs the flight controller
+	firmware control.Firmware
+	world    sim.World // when it needs flight data
+	session  *session
 
 	mu         sync.Mutex
 	standIns   []string
+	rendered   bool
 	facts      []func(*results.Run)
 	collectors []func(context.Context) error
-	handedOut  map[string]bool // files that the scenario may ask to have played
 }
 
 // body is the scenario itself: a Go function in a process, or a command.
@@ -70,42 +82,55 @@ type body interface {
 }
 
 func newAttempt(s shared, on *liveStack, item *plan.Item) *attempt {
-	cfg, dir := s.cfg, filepath.Join(s.report.Dir(), filepath.FromSlash(item.Dir()))
-	return &attempt{shared: s, stack: on, item: item, dir: dir, handedOut: map[string]bool{}, env: api.Env{
-		RunID: cfg.Run.ID, Adapter: item.Adapter, Strategy: item.Strategy, BuildKind: item.BuildKind, Tier: item.Tier,
-		Seed: uint64(cfg.Run.Seed), SatelliteURL: cfg.Addresses("", item.Scenario.Needs).Satellite,
-		SatelliteAuth: cfg.Satellite.Auth.Credentials(), Passkey: s.passkey, Records: cfg.SUT.FDR,
-		FDRCapBytes: int64(cfg.Stack.FDRCap), ReferenceDate: cfg.Run.ReferenceDate,
-	}}
+	controller, _ := fc.Named(item.Adapter) // the configuration has checked it
+	// A command's container is made ahead, so the token must follow from the stack and the line.
+	token := sha256.Sum256(fmt.Append(nil, on.controlToken, item.Index))
+	return &attempt{
+		shared: s, stack: on, item: item, dir: s.dirOf(item), controller: controller, stepped: onSteppedClock(s.cfg, item),
+		token: hex.EncodeToString(token[:16]),
+	}
+}
+
+func (s shared) dirOf(item *plan.Item) string {
+	return filepath.Join(s.report.Dir(), filepath.FromSlash(item.Dir()))
 }
 
 func (a *attempt) needs(n e2e.Need) bool { return a.item.Scenario.Needs.Has(n) }
 
 func (a *attempt) file(name string) string { return filepath.Join(a.dir, filepath.FromSlash(name)) }
 
-// run always returns at least one row. It calls begun once the set-up is done.
-func (a *attempt) run(outer context.Context, begun func()) []results.Row {
+// run returns the rows of the item and of each of its guests, at least one for
+// each. It calls begun once the set-up is done.
+func (a *attempt) run(outer context.Context, begun func()) [][]results.Row {
 	began := time.Now()
 	row := a.item.Row()
 	row.StartedAt = began
-	if err := os.MkdirAll(a.dir, 0o755); err != nil {
-		a.outcome.Breakf("%v", err)
-		return []results.Row{a.outcome.Scenario(row, judge.Rules{})}
-	}
 	ctx, halt := context.WithCancel(outer)
 	defer halt()
 	a.halt = halt
 	defer context.AfterFunc(a.stack.ctx, halt)()
 
-	scenario := a.newBody()
-	err := a.setUp(ctx, scenario)
+	err := errors.Join(os.MkdirAll(a.dir, 0o755), a.openSession())
+	scenario, guests := a.newBody(), make([]*guest, len(a.item.Guests))
+	for i := range guests {
+		guests[i] = &guest{item: &a.item.Guests[i], row: a.item.Guests[i].Row()}
+	}
+	if err == nil {
+		err = a.setUp(ctx, scenario)
+	}
+	closeScenario := sync.OnceFunc(scenario.close)
 	if err == nil && ctx.Err() == nil {
 		begun()
 		row.StartedAt = time.Now()
 		row.SetupMS = row.StartedAt.Sub(began).Milliseconds()
 		stopWatching := a.watch(ctx)
+		a.session.release()
 		scenario.run(ctx)
 		row.ExecutionMS = time.Since(row.StartedAt).Milliseconds()
+		for _, g := range guests {
+			closeScenario() // the worker has one scenario at a time
+			g.run(ctx, a)
+		}
 		stopWatching()
 		a.plotSamples(row.StartedAt)
 	} else if ctx.Err() == nil {
@@ -116,26 +141,43 @@ func (a *attempt) run(outer context.Context, begun func()) []results.Row {
 	}
 
 	var closing sync.WaitGroup
-	closing.Go(scenario.close)
+	closing.Go(closeScenario)
+	a.closeSession()
 	a.tearDown()
 	closing.Wait()
 	if cause := context.Cause(a.stack.ctx); cause != nil {
 		a.outcome.Breakf("%v", cause)
 	}
-
-	slices.Sort(a.standIns)
-	row.StandIns = slices.Compact(a.standIns)
 	if a.sut != nil && a.stack.host.Interrupted() {
 		a.outcome.Unfairf("the link to the bench was down for a time")
 	}
-	return scenario.rows(row, judge.Rules{Limits: a.limits(), ExpectedFailure: a.item.ExpectedFailure})
+
+	rows := [][]results.Row{scenario.rows(a.describe(row), a.rules(a.item))}
+	for _, g := range guests {
+		rows = append(rows, []results.Row{g.judge(a)})
+	}
+	return rows
+}
+
+// describe adds to a row what it was run with.
+func (a *attempt) describe(row results.Row) results.Row {
+	slices.Sort(a.standIns)
+	if row.StandIns, row.Rendered, row.Clock = slices.Compact(slices.Clone(a.standIns)), a.rendered, results.Wall; a.stepped {
+		row.Clock = results.Stepped
+	}
+	return row
 }
 
 // setUp makes everything fresh, and only then starts the SUT.
 func (a *attempt) setUp(ctx context.Context, scenario body) error {
+	if err := a.chooseWorld(ctx); err != nil {
+		return notReady{err}
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, name := range peersOf(a.cfg, a.item) {
-		group.Go(func() error { return a.freshPeer(groupCtx, name) })
+		if name != a.controller.Service {
+			group.Go(func() error { return a.freshPeer(groupCtx, name) })
+		}
 	}
 	group.Go(func() error { return a.stageData(groupCtx) })
 	group.Go(func() error {
@@ -145,7 +187,10 @@ func (a *attempt) setUp(ctx context.Context, scenario body) error {
 				return err
 			}
 		}
-		scenario.make(groupCtx)
+		group.Go(func() error { scenario.make(groupCtx); return nil })
+		if a.needs(e2e.FlightController) { // only now, since its tap must know the SUT's address
+			return a.freshPeer(groupCtx, a.controller.Service)
+		}
 		return nil
 	})
 	if a.cfg.Run.Tier == 2 {
@@ -176,7 +221,11 @@ func (a *attempt) freshSUT(ctx context.Context) error {
 
 // launch says how to run the SUT.
 func (a *attempt) launch(ctx context.Context) (sut.Launch, error) {
-	addresses, err := a.stack.host.Addresses(ctx, a.cfg.Addresses(e2e.Adapter(a.item.Adapter), a.item.Scenario.Needs))
+	peers := a.cfg.Addresses(e2e.Adapter(a.item.Adapter), a.item.Scenario.Needs)
+	if a.stepped {
+		peers.Clock = fmt.Sprintf("tcp://%s:%d", compose.Runner, api.ClockPort)
+	}
+	addresses, err := a.stack.host.Addresses(ctx, peers)
 	launch := a.cfg.Launch(cellOf(a.item), addresses)
 	launch.MeasuresBoard = a.needs(e2e.Bench)
 	a.canaries.Give(&launch)
@@ -273,11 +322,23 @@ func (a *attempt) used(part, label string, standIn bool) {
 	}
 }
 
-// limits returns the user's limits for the scenario.
-func (a *attempt) limits() map[string]results.Limit {
+// rules returns what the plan and the configuration say about an item.
+func (s shared) rules(item *plan.Item) judge.Rules {
+	return judge.Rules{Limits: limitsOf(s.cfg.Limits[item.Scenario.ID]), ExpectedFailure: item.ExpectedFailure, ExpectedOn: item.ExpectedOn}
+}
+
+// limits returns the user's limits for an item: its own, over those for all scenarios.
+func (s shared) limits(item *plan.Item) map[string]results.Limit {
+	return limitsOf(s.cfg.Limits[config.AllScenarios], s.cfg.Limits[item.Scenario.ID])
+}
+
+func limitsOf(layers ...map[string]config.Limit) map[string]results.Limit {
 	limits := map[string]results.Limit{}
-	for name, limit := range a.cfg.Limits[a.item.TestID] {
-		limits[name] = results.Limit{Min: (*results.Number)(limit.Min), Max: (*results.Number)(limit.Max)}
+	for _, layer := range layers {
+		for name, limit := range layer {
+			below := limits[name]
+			limits[name] = results.Limit{Min: cmp.Or((*results.Number)(limit.Min), below.Min), Max: cmp.Or((*results.Number)(limit.Max), below.Max)}
+		}
 	}
 	return limits
 }

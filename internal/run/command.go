@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -12,6 +13,7 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/e2e/sat"
+	"tierloop/internal/api"
 	"tierloop/internal/base/logfile"
 	"tierloop/internal/docker/compose"
 	"tierloop/internal/docker/stack"
@@ -64,17 +66,18 @@ func (c *commandRun) run(outer context.Context) {
 
 // variables is a command's whole view of the run. It is known before the attempt is set up.
 func (a *attempt) variables() map[string]string {
-	env := a.env
+	env := a.env()
 	peers := a.cfg.Addresses(e2e.Adapter(env.Adapter), a.item.Scenario.Needs)
 	variables := map[string]string{
 		"RUN_ID": env.RunID, "FC_ADAPTER": env.Adapter, "VIO_STRATEGY": env.Strategy, "BUILD_KIND": env.BuildKind,
 		"TIER": string(env.Tier), "SEED": strconv.FormatUint(env.Seed, 10),
 		"LENGTH_S":    strconv.FormatFloat(a.item.Length.Seconds(), 'f', -1, 64),
-		"GCS_ADDRESS": peers.GCS, sat.EnvURL: peers.Satellite,
+		"GCS_ADDRESS": peers.GCS, sat.EnvURL: env.SatelliteURL,
+		api.URLVariable: fmt.Sprintf("http://%s:%d", compose.Runner, api.Port), api.TokenVariable: a.token,
 		"MAVLINK_SIGNING_PASSKEY_FILE": "/run/secrets/" + compose.PasskeySecret,
 	}
 	if a.needs(e2e.FlightController) {
-		variables["FC_OBSERVER_ADDRESS"] = "tcp://" + observerAddress(e2e.Adapter(env.Adapter))
+		variables["FC_OBSERVER_ADDRESS"] = "tcp://" + env.Observer
 	}
 	if a.needs(e2e.SUT) && env.Tier == results.Tier1 {
 		variables["SUT_HOST"], variables["FDR_DIR"] = compose.SUT, "/site/fdr"

@@ -2,67 +2,99 @@ package run
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"io/fs"
+	"os"
 	"slices"
-	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
 	"tierloop/internal/api"
 	"tierloop/internal/evidence/results"
-	"tierloop/internal/service/site"
+	"tierloop/internal/sim"
+	"tierloop/internal/sim/airframe"
 	"tierloop/internal/wire"
 )
 
-// stageData puts the tile cache and the flight's frames where the SUT is.
+// chooseWorld lays the scenario's own route and wind over the configured world.
+func (a *attempt) chooseWorld(ctx context.Context) (err error) {
+	if !a.needs(e2e.FlightData) && !a.needs(e2e.SUT) {
+		return nil
+	}
+	if a.world, err = a.data.World(ctx); err != nil {
+		if !a.needs(e2e.FlightData) {
+			return nil // the SUT then gets no camera, and no frames either
+		}
+		return err
+	}
+	own, conditions := a.item.Scenario.World, &a.world.Conditions
+	if own == (flight.World{}) || a.world.Ground == sim.None {
+		return nil
+	}
+	if own.RouteName != "" {
+		named, known := a.world.Routes[own.RouteName]
+		if conditions.Route = named; !known {
+			return fmt.Errorf("the world has no route %q: want %s or %s", own.RouteName, sim.Featureless, sim.Repeating)
+		}
+	}
+	if own.Route != nil {
+		conditions.Route = *own.Route
+	}
+	// A wind that the user has set, or varies, wins over the scenario's.
+	if own.Wind != nil && !a.cfg.IsSet("world.wind") {
+		conditions.Wind = *own.Wind
+	}
+	return airframe.Check(*conditions)
+}
+
+// pictureOrigin says what the attempt's flights show.
+func (a *attempt) pictureOrigin() sim.Origin {
+	switch {
+	case a.needs(e2e.ClosedLoop):
+		return a.world.Ground
+	case a.world.Flight == sim.Recorded:
+		return a.world.Recording
+	}
+	return a.world.Flight
+}
+
+// flew marks the row of a scenario that showed the SUT frames.
+func (a *attempt) flew() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.rendered = a.rendered || a.pictureOrigin() == sim.Rendered
+}
+
+// stageData puts the camera's description and the tile cache where the SUT is.
 func (a *attempt) stageData(ctx context.Context) error {
-	// A SUT may not start without its own cache, whatever the scenario is about.
-	if a.needs(e2e.TileCache) || a.needs(e2e.SUT) && a.cfg.TileCache.Dir != "" && a.cfg.RealTileCache() {
-		if _, err := a.mountTiles(ctx, 0); err != nil {
+	files := a.stack.host.Site()
+	if a.needs(e2e.FlightData) {
+		a.used("flight", results.SyntheticFlight, a.pictureOrigin() == sim.Synthetic)
+	}
+	if a.world.Camera.Width > 0 {
+		description, _ := json.MarshalIndent(a.world.Camera, "", "  ") // its numbers are finite
+		if err := files.SetCamera(ctx, description); err != nil {
 			return err
 		}
-	} else if err := a.stack.host.Site().SyncTiles(ctx, ""); err != nil {
+	}
+	// A SUT may not start without its own cache, whatever the scenario is about.
+	if a.needs(e2e.TileCache) || a.needs(e2e.SUT) && a.cfg.TileCache.Dir != "" && a.cfg.RealTileCache() {
+		_, err := a.mountTiles(ctx, 0)
 		return err
 	}
-	if !a.needs(e2e.FlightData) {
-		return nil
-	}
-	a.used("flight", results.SyntheticFlight, !a.cfg.RealData())
-	if a.item.Length == 0 {
-		return nil
-	}
-	f, err := a.flight(ctx, a.item.Length)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // it may want only the stills
-	} else if err != nil {
-		return err
-	}
-	_, err = a.stage(ctx, f.Frames)
-	return err
+	return files.SyncTiles(ctx, "")
 }
 
 func (a *attempt) handleData(mux *wire.Mux) {
-	api.Flight.Handle(mux, a.flight)
-	api.Stills.Handle(mux, a.stills)
-	api.Tiles.Handle(mux, a.mountTiles)
-	api.Stage.Handle(mux, a.stage)
-	api.Play.Handle(mux, func(ctx context.Context, cues []site.Cue, released func(time.Time) error) error {
-		skew, err := a.stack.host.Skew(ctx)
-		if err != nil {
-			return err
-		}
-		return a.stack.host.Site().Play(ctx, cues, skew, released)
-	})
+	api.Session.Recording.Handle(mux, func(ctx context.Context, _ wire.None) (flight.Flight, error) { return a.recording(ctx) })
+	api.Session.Stills.Handle(mux, a.stills)
+	api.Session.Tiles.Handle(mux, a.mountTiles)
+	api.Session.Pictures.Handle(mux, a.picture)
 }
 
-func (a *attempt) flight(ctx context.Context, length time.Duration) (flight.Flight, error) {
-	f, err := a.data.Flight(ctx, length)
-	if err == nil {
-		a.used("flight", results.SyntheticFlight, f.Synthetic)
-		handOut(a, f.Frames, func(f flight.Frame) string { return f.Path })
-	}
+func (a *attempt) recording(ctx context.Context) (flight.Flight, error) {
+	f, err := a.data.Flight(ctx, 0)
+	handOut(a, f.Frames, func(f flight.Frame) string { return f.Path })
 	return f, err
 }
 
@@ -90,25 +122,19 @@ func (a *attempt) mountTiles(ctx context.Context, ageMonths int) ([]flight.Tile,
 }
 
 func handOut[T any](a *attempt, things []T, path func(T) string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	for _, thing := range things {
-		a.handedOut[path(thing)] = true
+		a.stack.handedOut.Store(path(thing), true)
 	}
 }
 
-// stage reads only files that came from us: the scenario runs in a container,
+// picture reads only files that came from us: the scenario runs in a container,
 // and has no business with the rest of this machine.
-func (a *attempt) stage(ctx context.Context, frames []flight.Frame) ([]string, error) {
-	contents := make([]site.Content, len(frames))
-	for i, frame := range frames {
-		a.mu.Lock()
-		known := frame.Path == "" || a.handedOut[frame.Path]
-		a.mu.Unlock()
-		if !known {
-			return nil, fmt.Errorf("frame %s is not from the flight, the stills or the tile cache: pass its bytes as Data", frame.Path)
-		}
-		contents[i] = site.Content{Path: frame.Path, Data: frame.Data}
+func (a *attempt) picture(ctx context.Context, p api.Picture) ([]byte, error) {
+	if p.Path == "" {
+		return a.data.GroundTile(ctx, p.Ground)
 	}
-	return a.stack.host.Site().Stage(ctx, contents)
+	if _, known := a.stack.handedOut.Load(p.Path); !known {
+		return nil, fmt.Errorf("it is not from the flight, the stills or the tile cache: pass its bytes as Data")
+	}
+	return os.ReadFile(p.Path)
 }

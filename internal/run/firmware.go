@@ -8,15 +8,26 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/internal/docker/engine"
+	"tierloop/internal/fc"
 	"tierloop/internal/fc/sitl"
 	"tierloop/internal/plan"
 )
 
-// adapters lists those whose flight controller a row needs.
-func (s *setup) adapters() []e2e.Adapter {
-	return slices.DeleteFunc([]e2e.Adapter{e2e.ArduPilot, e2e.INav}, func(adapter e2e.Adapter) bool {
-		return !slices.ContainsFunc(s.items, func(item plan.Item) bool { return slices.Contains(peersOf(s.cfg, &item), tapService[adapter]) })
+// controllers lists those that a row needs.
+func (s *setup) controllers() []fc.Controller {
+	return slices.DeleteFunc(fc.All(), func(c fc.Controller) bool {
+		return !slices.ContainsFunc(s.items, func(item plan.Item) bool {
+			return item.Adapter == c.Name && item.Scenario.Needs.Has(e2e.FlightController)
+		})
 	})
+}
+
+// adapters is controllers by name.
+func (s *setup) adapters() (adapters []e2e.Adapter) {
+	for _, c := range s.controllers() {
+		adapters = append(adapters, e2e.Adapter(c.Name))
+	}
+	return adapters
 }
 
 // missingFirmware lets a run that is refused for other reasons name this one too.

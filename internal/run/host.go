@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"strconv"
-	"time"
 
 	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
@@ -28,8 +27,8 @@ type host interface {
 
 	// Site holds the SUT's tiles, frames and FDR.
 	Site() *site.Client
-	// Skew is the site's clock minus the run's.
-	Skew(context.Context) (time.Duration, error)
+	// Skew measures the site's clock against the run's.
+	Skew(context.Context) (site.Clock, error)
 	// Addresses turns addresses in e2e-net into those that the SUT must use.
 	Addresses(context.Context, config.Addresses) (config.Addresses, error)
 	// Interrupted reports whether the SUT's links have stalled since Reset,
@@ -52,9 +51,9 @@ func (h containerHost) Reset(ctx context.Context, launch sut.Launch, dir string)
 	return h.worker.Name(ctx, compose.SUT, h.Address())
 }
 
-func (h containerHost) Site() *site.Client                        { return h.worker.Site }
-func (containerHost) Skew(context.Context) (time.Duration, error) { return 0, nil }
-func (containerHost) Interrupted() bool                           { return false }
+func (h containerHost) Site() *site.Client                     { return h.worker.Site }
+func (containerHost) Skew(context.Context) (site.Clock, error) { return site.Clock{}, nil }
+func (containerHost) Interrupted() bool                        { return false }
 
 func (h containerHost) ProbeEgress(ctx context.Context, targets []string) (egress.Report, error) {
 	return h.stack.ProbeEgress(ctx, targets)

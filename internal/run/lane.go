@@ -55,6 +55,9 @@ func (l *lane) work(ctx context.Context, q *queue) error {
 		}
 
 		l.console.Started(item.Planned)
+		for _, guest := range item.Guests {
+			l.console.Started(guest.Planned)
+		}
 		a, next := l.newAttempt(item), q.claim(l)
 		rows := a.run(ctx, func() { l.prepare(item, next) })
 		l.update(func(facts *results.Run) {
@@ -62,7 +65,9 @@ func (l *lane) work(ctx context.Context, q *queue) error {
 				change(facts)
 			}
 		})
-		l.store(rows)
+		for _, ofOneLine := range rows {
+			l.store(ofOneLine)
+		}
 		if first := !l.used; l.stack.ctx.Err() == nil || !first {
 			broken = 0
 		} else if broken++; broken == maxBrokenStacks {
@@ -86,14 +91,15 @@ func (l *lane) open(ctx context.Context, hermetic bool) error {
 	s.ctx, s.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	l.stack, l.used = s, l.kept
 	go s.watch(l.cfg.Stack.ReadyTimeout)
-	s.services = l.probeServices(s.ctx, s.Stack, s.worker)
+	s.spawn, s.confirm, s.reach = s.worker.Spawn, s.Confirm, func(address string) string { return address }
+	s.controlToken, err = s.worker.ControlToken(s.ctx)
+	s.services = l.probeServices(s.ctx, s.LastLines, s.worker, s.controlToken)
 
-	if l.cfg.Run.Tier == 2 {
+	if err == nil && l.cfg.Run.Tier == 2 {
 		s.host, err = l.connectBench(ctx, s.worker)
-	} else {
-		if listener, err := s.ListenForWorker(); err == nil {
-			s.worker.Shortcut(ctx, listener)
-		}
+	} else if err == nil {
+		route := s.routeFiles(ctx)
+		l.update(func(facts *results.Run) { facts.FileRoute = route })
 		s.host = containerHost{s.SUT(), s.Stack, s.worker}
 	}
 	if err == nil {
@@ -162,7 +168,7 @@ func (l *lane) close(ctx context.Context) {
 // prepare gets the next scenario's containers and firmware under way, unless this
 // one wants the machine to itself.
 func (l *lane) prepare(current, next *plan.Item) {
-	if current.Scenario.Needs.Has(e2e.QuietMachine) || l.cfg.Run.Hermetic || next == nil && !l.kept {
+	if wantsQuiet(l.cfg, current) || l.cfg.Run.Hermetic || next == nil && !l.kept {
 		return
 	}
 	if next == nil {
@@ -171,7 +177,12 @@ func (l *lane) prepare(current, next *plan.Item) {
 		l.prepareContainers(next)
 	}
 	if next.Scenario.Needs.Has(e2e.FlightController) {
-		go l.stack.services[tapService[e2e.Adapter(next.Adapter)]].bootAnother(l.stack.ctx)
+		a := l.newAttempt(next)
+		go func() {
+			if a.chooseWorld(a.stack.ctx) == nil { // or else that scenario will say
+				a.stack.services[a.controller.Service].bootAnother(a.stack.ctx, a.firmwareOptions())
+			}
+		}()
 	}
 }
 

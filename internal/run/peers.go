@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net"
 	"os"
+	"strconv"
 	"time"
 
 	"tierloop/e2e"
@@ -15,43 +17,52 @@ import (
 	"tierloop/internal/docker/compose"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/fc"
+	"tierloop/internal/fc/control"
+	"tierloop/internal/service/gcs"
 )
 
 // Each of these makes one of the SUT's peers fresh for a scenario, and arranges
 // for its evidence to be stored afterwards.
 
-func (a *attempt) freshFlightController(ctx context.Context) error {
-	adapter := e2e.Adapter(a.item.Adapter)
-	name := tapService[adapter]
-	client := a.stack.services[name].link
-	var options link.FreshOptions
+// firmwareOptions say which firmware the scenario needs. chooseWorld must have run.
+func (a *attempt) firmwareOptions() control.Options {
+	loop := a.needs(e2e.ClosedLoop)
+	options := control.Options{
+		// In a replay the simulated aircraft stands somewhere else, and the SUT must not hear of it.
+		Replay: a.needs(e2e.FlightData) && !loop, SecondReceiver: loop && a.item.Scenario.World.SecondReceiver,
+	}
+	if a.stepped {
+		options.Epoch = a.cfg.Run.ReferenceDate
+	}
+	if loop {
+		options.Loop = &a.world.Conditions
+	}
 	if a.needs(e2e.GroundStation) {
-		options.GroundStation = compose.GCS + ":14551"
+		options.GroundStation = a.stack.reach(net.JoinHostPort(compose.GCS, strconv.Itoa(gcs.Port)))
 	}
-	firmware, err := client.Fresh(ctx, options)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if firmware.StandIn && a.cfg.RealFC(adapter) {
-		return notReady{fmt.Errorf("%s runs a stand-in, and this run needs real firmware\n  give that service real firmware, or ask for less with --fc stand-in", name)}
-	}
-	file, write, standIn := results.FCTlog, link.WriteTlog, results.StandInArduPilot
-	if adapter == e2e.INav {
-		file, write, standIn = results.FCMSPLog, link.WriteMSPLog, results.StandInINav
-	}
-	a.used(string(adapter), standIn, firmware.StandIn)
-	a.learn(func(facts *results.Run) { facts.Versions[string(adapter)] = firmware.Version })
-	a.tap = client
-	a.env.Tap = controlAddress(name)
-	a.env.Observer = observerAddress(adapter)
+	return options
+}
 
-	if a.needs(e2e.FlightData) {
-		// The simulated aircraft stands somewhere else, and the SUT must not hear of it.
-		if err := client.Substitute(ctx); err != nil {
-			return err
-		}
+func (a *attempt) freshFlightController(ctx context.Context) (err error) {
+	c, options := a.controller, a.firmwareOptions()
+	client := a.stack.services[c.Service].link
+	if container, ok := a.stack.host.(containerHost); ok && a.needs(e2e.SUT) {
+		options.SUTHosts = []string{container.Address()}
 	}
-	stopRecording, err := a.record(client, file, write)
+	if a.firmware, err = client.Fresh(ctx, options); err != nil {
+		return fmt.Errorf("%s: %w", c.Service, err)
+	}
+	if a.firmware.StandIn && a.cfg.RealFC(e2e.Adapter(c.Name)) {
+		return notReady{fmt.Errorf("%s runs a stand-in, and this run needs real firmware\n  give that service real firmware, or ask for less with --fc stand-in", c.Service)}
+	}
+	a.used(c.Name, c.StandIn, a.firmware.StandIn)
+	a.learn(func(facts *results.Run) { facts.Versions[c.Name] = a.firmware.Version })
+	if options.Loop != nil && c.RelayedFixes && !a.firmware.StandIn {
+		a.outcome.Notef("the harness relayed the SUT's fixes into %s's simulator link, which takes no others", c.Title)
+	}
+	a.tap = client
+	write := map[fc.Protocol]linkWriter{fc.MAVLink: link.WriteTlog, fc.MSP: link.WriteMSPLog}[c.Protocol]
+	stopRecording, err := a.record(client, c.LogFile, write)
 	if err != nil {
 		return err
 	}
@@ -61,27 +72,26 @@ func (a *attempt) freshFlightController(ctx context.Context) error {
 	return nil
 }
 
-func observerAddress(adapter e2e.Adapter) string {
-	c, _ := fc.Named(string(adapter))
-	return c.ObserverAddress()
-}
-
 // checkFirmware stops the scenario if its firmware has died.
 func (a *attempt) checkFirmware(ctx context.Context) error {
 	status, err := a.tap.Status(ctx)
-	if err == nil && status.Err() != nil {
-		a.outcome.Breakf("%v", status.Err())
-		a.halt()
+	if err != nil || status.Err() == nil {
+		return err
 	}
-	return err
+	if status.KilledBySUT {
+		a.outcome.Crashf("%v", status.Err())
+	} else {
+		a.outcome.Breakf("%v", status.Err())
+	}
+	a.halt()
+	return nil
 }
 
 func (a *attempt) freshGroundStation(ctx context.Context) error {
-	client := a.stack.services[compose.GCS].link
-	if err := client.Reset(ctx); err != nil {
+	client, options := a.stack.services[compose.GCS].link, a.firmwareOptions()
+	if _, err := client.Fresh(ctx, control.Options{Epoch: options.Epoch, Unsigned: options.Unsigned}); err != nil {
 		return err
 	}
-	a.env.GroundStation = controlAddress(compose.GCS)
 	stopRecording, err := a.record(client, results.GCSTlog, link.WriteTlog)
 	if err == nil {
 		a.afterwards(stopRecording)
@@ -89,9 +99,11 @@ func (a *attempt) freshGroundStation(ctx context.Context) error {
 	return err
 }
 
+type linkWriter func(io.Writer, iter.Seq2[link.Record, error]) error
+
 // record streams a link's window to a file, until stop has let it run out.
-func (a *attempt) record(client *link.Client, name string, write func(io.Writer, iter.Seq2[link.Record, error]) error) (stop func(context.Context) error, err error) {
-	subscription, err := client.Subscribe(a.stack.ctx, link.FromWindow)
+func (a *attempt) record(client *control.Client, name string, write linkWriter) (stop func(context.Context) error, err error) {
+	subscription, err := client.Subscribe(a.stack.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +125,6 @@ func (a *attempt) record(client *link.Client, name string, write func(io.Writer,
 
 func (a *attempt) freshMock(ctx context.Context) error {
 	mock := a.stack.services[compose.Satellite].mock
-	a.env.SatelliteMock = true
 	a.afterwards(func(ctx context.Context) error {
 		entries, err := mock.MockAudit(ctx)
 		if err != nil {

@@ -29,7 +29,7 @@ func (a *attempt) plotSamples(since time.Time) {
 			}
 		}
 		if len(series.Points) > 1 {
-			a.outcome.Record(api.Event{Plot: &results.Plot{Title: kind.title, Unit: kind.unit, Series: []results.Series{series}}})
+			a.outcome.Record(api.Finding{Event: api.Event{Plot: &results.Plot{Title: kind.title, Unit: kind.unit, Series: []results.Series{series}}}})
 		}
 	}
 }

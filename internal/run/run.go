@@ -18,10 +18,10 @@ import (
 	"tierloop/internal/base/exit"
 	"tierloop/internal/base/version"
 	"tierloop/internal/config"
-	"tierloop/internal/docker/stack"
 	"tierloop/internal/evidence/canary"
 	"tierloop/internal/evidence/report"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/fc"
 	"tierloop/internal/plan"
 	"tierloop/internal/run/judge"
 )
@@ -40,7 +40,6 @@ type Options struct {
 type run struct {
 	*setup
 	began    time.Time
-	owner    string
 	report   *report.Writer
 	canaries *canary.Set
 	stacks   atomic.Int32 // started so far
@@ -58,7 +57,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer s.close()
-	r := &run{setup: s, began: began, owner: stack.NewOwner(), canaries: canary.New(s.cfg, s.passkey)}
+	r := &run{setup: s, began: began, canaries: canary.New(s.cfg, s.passkey)}
 	if err := r.createReport(ctx); err != nil {
 		return err
 	}
@@ -111,9 +110,9 @@ func (r *run) createReport(ctx context.Context) error {
 // runItems runs side by side what may be, and then the rest on a quiet machine.
 func (r *run) runItems(ctx context.Context) {
 	defer r.releaseBench(ctx)
-	wantsQuiet := func(item plan.Item) bool { return item.Scenario.Needs.Has(e2e.QuietMachine) }
-	shared := slices.DeleteFunc(slices.Clone(r.items), wantsQuiet)
-	quiet := newQueue(slices.DeleteFunc(slices.Clone(r.items), func(item plan.Item) bool { return !wantsQuiet(item) }))
+	items := r.sharedItems()
+	shared := slices.DeleteFunc(slices.Clone(items), func(item plan.Item) bool { return wantsQuiet(r.cfg, &item) })
+	quiet := newQueue(slices.DeleteFunc(slices.Clone(items), func(item plan.Item) bool { return !wantsQuiet(r.cfg, &item) }))
 
 	q := newQueue(shared)
 	var lanes sync.WaitGroup
@@ -153,6 +152,17 @@ func (r *run) runItems(ctx context.Context) {
 	}
 }
 
+// sharedItems are the run's items, with those that can share a flight joined.
+func (r *run) sharedItems() []plan.Item {
+	if r.cfg.Run.Hermetic {
+		return r.items
+	}
+	return plan.Share(r.items, func(a, b *plan.Item) bool {
+		return onSteppedClock(r.cfg, a) == onSteppedClock(r.cfg, b) && wantsQuiet(r.cfg, a) == wantsQuiet(r.cfg, b) &&
+			(a.Scenario.Needs^b.Scenario.Needs)&(e2e.ClosedLoop|e2e.FreshStack) == 0
+	})
+}
+
 // workers is how many stacks to run side by side.
 func (r *run) workers(items []plan.Item) int {
 	switch {
@@ -163,9 +173,9 @@ func (r *run) workers(items []plan.Item) int {
 	case r.cfg.OwnSUT():
 		return 1 // it may want the whole machine, or its only GPU
 	}
-	// Scenarios mostly wait, so several share a core, unless real iNav spins on it.
+	// Scenarios on the wall clock mostly wait, so several share a core, unless real firmware spins on it.
 	suits := min(3*runtime.NumCPU(), 8)
-	if r.cfg.RealFC(e2e.INav) && slices.Contains(r.peers, tapService[e2e.INav]) {
+	if slices.ContainsFunc(r.controllers(), func(c fc.Controller) bool { return c.Spins && r.cfg.RealFC(e2e.Adapter(c.Name)) }) {
 		suits = min(runtime.NumCPU()/2, 8)
 	}
 	// A further stack must save more time than it takes to start.

@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"sync"
 
-	"tierloop/e2e/link"
 	"tierloop/e2e/sat"
 	"tierloop/internal/base/poll"
 	"tierloop/internal/config"
 	"tierloop/internal/docker/compose"
-	"tierloop/internal/docker/stack"
+	"tierloop/internal/fc/control"
+	"tierloop/internal/service/satmock"
 	"tierloop/internal/service/worker"
 	"tierloop/internal/wire"
 )
@@ -23,16 +23,16 @@ import (
 type service struct {
 	// ready waits until the service has answered in its own protocol.
 	ready func() error
-	link  *link.Client // a tap's or the ground station's
+	link  *control.Client // a tap's or the ground station's
 	mock  *sat.Client
 }
 
 func controlAddress(name string) string {
-	return net.JoinHostPort(name, strconv.Itoa(link.ControlPort))
+	return net.JoinHostPort(name, strconv.Itoa(control.Port))
 }
 
 // probeServices starts probing all the stack's services at once.
-func (s *setup) probeServices(stackCtx context.Context, stack *stack.Stack, w *worker.Client) map[string]*service {
+func (s *setup) probeServices(stackCtx context.Context, lastLines func(service string) string, w *worker.Client, token string) map[string]*service {
 	timeout, auth := s.cfg.Stack.ReadyTimeout, s.cfg.Satellite.Auth.Credentials()
 	services := map[string]*service{}
 	for _, name := range s.peers {
@@ -40,14 +40,14 @@ func (s *setup) probeServices(stackCtx context.Context, stack *stack.Stack, w *w
 		peer.ready = sync.OnceValue(func() error {
 			ctx, cancel := context.WithTimeout(stackCtx, timeout)
 			defer cancel()
-			err := poll.Until(ctx, func(ctx context.Context) error { return peer.probe(ctx, name, w.Tunnel, auth) })
+			err := poll.Until(ctx, func(ctx context.Context) error { return peer.probe(ctx, name, w.Tunnel, token, auth) })
 			switch {
 			case err == nil:
 				return nil
 			case stackCtx.Err() != nil:
 				return fmt.Errorf("%s is not ready (%w): %w", name, err, context.Cause(stackCtx))
 			}
-			return fmt.Errorf("%s is running, but not ready after %v: %w%s", name, timeout, err, stack.LastLines(name))
+			return fmt.Errorf("%s is running, but not ready after %v: %w%s", name, timeout, err, lastLines(name))
 		})
 		go peer.ready() //nolint:errcheck // whoever needs the service gets the error
 		services[name] = peer
@@ -55,25 +55,17 @@ func (s *setup) probeServices(stackCtx context.Context, stack *stack.Stack, w *w
 	return services
 }
 
-func (s *service) probe(ctx context.Context, name string, dial wire.DialFunc, auth sat.Auth) (err error) {
+func (s *service) probe(ctx context.Context, name string, dial wire.DialFunc, token string, auth sat.Auth) (err error) {
 	if name == compose.Satellite {
-		if s.mock, err = sat.New(dial, config.MockURL, auth); err != nil {
+		if s.mock, err = sat.New(dial, satmock.ControlURL(config.MockURL, token), auth); err != nil {
 			return err
 		}
 		return s.mock.Reset(ctx)
 	}
-	if s.link, err = link.Dial(ctx, dial, controlAddress(name)); err != nil {
+	if s.link, err = control.Dial(ctx, dial, controlAddress(name), token); err != nil {
 		return err
 	}
-	if name == compose.GCS {
-		err = s.link.Reset(ctx)
-	} else {
-		_, err = s.link.Prepare(ctx)
-	}
-	if err != nil {
-		_ = s.link.Close()
-	}
-	return err
+	return nil
 }
 
 // await is ready, but gives up when ctx ends.
@@ -90,9 +82,9 @@ func (s *service) await(ctx context.Context) error {
 
 // bootAnother has a tap boot the firmware for a later scenario. If the boot fails,
 // that scenario gets the error.
-func (s *service) bootAnother(ctx context.Context) {
+func (s *service) bootAnother(ctx context.Context, options control.Options) {
 	if s.ready() == nil {
-		_, _ = s.link.Prepare(ctx)
+		_, _ = s.link.Prepare(ctx, options)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,8 +22,10 @@ import (
 	"tierloop/internal/docker/image"
 	"tierloop/internal/docker/stack"
 	"tierloop/internal/evidence/console"
+	"tierloop/internal/fc"
 	"tierloop/internal/fc/sitl"
 	"tierloop/internal/plan"
+	"tierloop/internal/sim"
 )
 
 // setup is all that is settled before a stack starts. Whatever is wrong with
@@ -42,13 +43,15 @@ type setup struct {
 	data        *fixture.Source
 	project     *compose.Project
 
+	owner    string // marks what the run makes in Docker
+	held     heldImages
 	engine   *engine.Engine
 	images   map[string]string
 	composed *stack.Composed // under plain Compose
 }
 
 func newSetup(ctx context.Context, o Options) (*setup, error) {
-	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config)}
+	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config), owner: stack.NewOwner()}
 	if err := s.settle(ctx); err != nil {
 		s.close()
 		return nil, err
@@ -88,6 +91,7 @@ func (s *setup) connect(ctx context.Context) (err error) {
 
 func (s *setup) close() {
 	s.console.Close()
+	s.held.release(s.engine, s.owner)
 	if s.engine != nil {
 		_ = s.engine.Close() // nothing is left to lose
 	}
@@ -97,12 +101,12 @@ func (s *setup) close() {
 func (s *setup) check(ctx context.Context) error {
 	var planErr, composeErr error
 	var demands []config.Demand
-	if s.plan, planErr = Plan(s.cfg, s.Scenarios); planErr == nil {
-		s.items, demands = s.plan.Runnable(), Demands(s.plan)
-	}
 	passkeyErr := s.readPasskey()
 	if !s.Attached {
-		composeErr = s.loadProject(ctx)
+		composeErr = s.loadProject(ctx) // first, since it may bind the SUT
+	}
+	if s.plan, planErr = Plan(s.cfg, s.Scenarios); planErr == nil {
+		s.items, demands = s.plan.Runnable(), Demands(s.plan)
 	}
 	warnings, bindingErr := s.cfg.Check(demands)
 	if err := errors.Join(bindingErr, planErr, passkeyErr, composeErr); err != nil {
@@ -119,15 +123,12 @@ func (s *setup) check(ctx context.Context) error {
 	return nil
 }
 
-// tapService names the service in front of each flight controller.
-var tapService = map[e2e.Adapter]string{e2e.ArduPilot: compose.ArduPilot, e2e.INav: compose.INav}
-
 // peersOf names the services that an item needs.
 func peersOf(cfg *config.Config, item *plan.Item) []string {
 	var peers []string
 	needs := item.Scenario.Needs
-	if needs.Has(e2e.FlightController) {
-		peers = append(peers, tapService[e2e.Adapter(item.Adapter)])
+	if controller, err := fc.Named(item.Adapter); err == nil && needs.Has(e2e.FlightController) {
+		peers = append(peers, controller.Service)
 	}
 	if needs.Has(e2e.GroundStation) {
 		peers = append(peers, compose.GCS)
@@ -158,6 +159,7 @@ func (s *setup) loadProject(ctx context.Context) (err error) {
 	s.project, err = compose.Load(ctx, compose.Source{
 		Files: cfg.Stack.ComposeFiles, Profiles: cfg.Stack.Profiles, Env: map[string]string{"RUN_ID": cfg.Run.ID},
 		Substitute: cfg.Substitute, Reserved: cfg.SUTVariables(), Tier2: cfg.Run.Tier == 2,
+		Hold: func() (string, error) { return s.held.tag(s.owner) },
 	})
 	if err != nil {
 		return err
@@ -182,8 +184,8 @@ func (s *setup) makeImages(ctx context.Context) error {
 		return err
 	}
 	var missing []error
-	for _, adapter := range []e2e.Adapter{e2e.ArduPilot, e2e.INav} {
-		if service := tapService[adapter]; slices.Contains(s.peers, service) && s.cfg.RealFC(adapter) {
+	for _, c := range s.controllers() {
+		if adapter, service := e2e.Adapter(c.Name), c.Service; s.cfg.RealFC(adapter) {
 			bound := s.cfg.Firmware(adapter)
 			firmware, args, err := sitl.Service(ctx, s.engine, adapter, bound.Image, bound.Binary)
 			s.project.Set(service, compose.Override{Image: firmware.ID, Args: args})
@@ -223,24 +225,11 @@ func (s *setup) loadData(ctx context.Context) error {
 	var synthetic []string
 	if s.plan.Needs().Has(e2e.FlightData) {
 		s.console.Status("preparing the flight data")
-		longest := time.Second
-		for _, item := range s.items {
-			if item.Scenario.Needs.Has(e2e.FlightData) {
-				longest = max(longest, item.Length)
-			}
+		made, err := s.loadFlights(ctx)
+		if err != nil {
+			return err
 		}
-		// A team may have only a flight, or only stills. The rows that ask for the other say so.
-		flight, flightErr := s.data.Flight(ctx, longest)
-		stills, stillsErr := s.data.Stills(ctx)
-		if flightErr != nil && stillsErr != nil {
-			return errors.Join(flightErr, stillsErr)
-		}
-		for _, err := range []error{flightErr, stillsErr} {
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-		if flight.Synthetic || anySynthetic(stills) {
+		if made {
 			synthetic = append(synthetic, "data.dir")
 		}
 	}
@@ -257,6 +246,26 @@ func (s *setup) loadData(ctx context.Context) error {
 		return exit.Errorf(exit.Usage, "--require-real: what %v names is marked as synthetic\n  bind your recorded data", synthetic)
 	}
 	return nil
+}
+
+// loadFlights reads the user's recording and stills, and reports whether any of what is flown is synthetic.
+func (s *setup) loadFlights(ctx context.Context) (synthetic bool, _ error) {
+	world, err := s.data.World(ctx)
+	if err != nil || world.Flight != sim.Recorded {
+		return world.Synthetic(), err
+	}
+	// A team may have only a flight, or only stills. The rows that ask for the other say so.
+	_, flightErr := s.data.Flight(ctx, 0)
+	stills, stillsErr := s.data.Stills(ctx)
+	if flightErr != nil && stillsErr != nil {
+		return false, errors.Join(flightErr, stillsErr)
+	}
+	for _, err := range []error{flightErr, stillsErr} {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+	}
+	return world.Synthetic() || anySynthetic(stills), nil
 }
 
 func (s *setup) stackOptions(owner, logDir string) stack.Options {

@@ -38,3 +38,6 @@ type World struct {
 	// Those that "fixture build" wrote stay Synthetic or Rendered.
 	Recording Origin `json:"recording,omitempty"`
 }
+
+// Synthetic reports whether replays show made-up ground.
+func (w World) Synthetic() bool { return w.Flight == Synthetic || w.Flight == Recorded && w.Recording == Synthetic }

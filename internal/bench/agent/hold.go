@@ -49,7 +49,7 @@ func Hold(ctx context.Context, token string, lease time.Duration, units []string
 		events   = &events{}
 		service  = &service{found: found, links: links, events: events}
 	)
-	if err := site.Handle(&mux, site.Dirs{FDR: fdrDir, Tiles: tilesDir, Frames: framesDir}); err != nil {
+	if _, err := site.Handle(&mux, site.Dirs{FDR: fdrDir, Tiles: tilesDir, Frames: framesDir}); err != nil {
 		return err
 	}
 	wire.HandleTunnels(&mux, wire.Direct)

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"tierloop/internal/service/site"
 	"tierloop/internal/service/worker"
 	"tierloop/internal/test/relay"
 )
@@ -21,17 +20,17 @@ func (c *counted) Write(p []byte) (int, error) {
 	return c.ReadWriteCloser.Write(p)
 }
 
-// viaAttach sends the worker a frame, and reports whether Docker's attach carried it.
+// viaAttach sends the worker a file, and reports whether Docker's attach carried it.
 func viaAttach(t *testing.T, s *Stack) bool {
 	t.Helper()
 	attach := &counted{ReadWriteCloser: s.Worker()}
 	w := worker.Connect(attach)
 	if l, err := s.ListenForWorker(); err == nil {
-		w.Shortcut(t.Context(), l)
+		check(t, w.Shortcut(t.Context(), l))
 	}
 	frame := make([]byte, 1<<20)
 	_, _ = rand.Read(frame)
-	must(w.Site.Stage(t.Context(), []site.Content{{Data: frame}}))(t)
+	check(t, w.Site.SetCamera(t.Context(), frame))
 	return attach.sent.Load() >= int64(len(frame))
 }
 

@@ -67,6 +67,8 @@ type Exception struct {
 	Tier       int            `yaml:"tier"`         // default: both
 	Result     results.Result `yaml:"result"`
 	Mitigation string         `yaml:"mitigation"`
+	// Measurements are the only ones whose failure is expected. Default: any of the scenario's own.
+	Measurements []string `yaml:"measurements"`
 }
 
 // Load returns the built-in matrix and the user's files as one. An entry

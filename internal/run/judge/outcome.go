@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"tierloop/internal/api"
 	"tierloop/internal/evidence/results"
@@ -34,6 +35,7 @@ type Outcome struct {
 	failures Reasons // the scenario's findings, besides its measurements
 	errors   Reasons // the scenario could not finish, or evidence was lost
 	unfair   Reasons // the SUT did not get what it was promised, on time
+	late     Reasons // likewise, but that does not excuse a crash
 	notes    Reasons
 
 	measurements []results.Measurement
@@ -42,6 +44,8 @@ type Outcome struct {
 	held         bool // some check without a number held
 	done         bool // the scenario ran to its end
 	stopped      bool
+	failedAt     time.Time     // on the run's clock
+	harness      []api.Finding // those that count for every scenario that shares the flight
 }
 
 func (o *Outcome) add(list *Reasons, format string, args ...any) {
@@ -76,13 +80,21 @@ func (o *Outcome) Stopped() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.stopped = true
-	o.errors.Add("the scenario was stopped")
+	if len(o.errors) == 0 {
+		o.errors.Add("the scenario was stopped")
+	}
 }
 
-// Record takes in what the scenario reports.
-func (o *Outcome) Record(e api.Event) {
+// Record takes in what the scenario server reports.
+func (o *Outcome) Record(e api.Finding) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.late.Add(e.Late); e.Harness {
+		o.harness = append(o.harness, e)
+	}
+	if !e.At.IsZero() && (o.failedAt.IsZero() || e.At.Before(o.failedAt)) {
+		o.failedAt = e.At
+	}
 	o.held, o.done = o.held || e.Held, o.done || e.Done
 	if !o.stopped {
 		o.failures.Add(e.Failure)
@@ -109,6 +121,26 @@ func (o *Outcome) Record(e api.Event) {
 			o.errors.Add(fmt.Sprintf("the measurement %s was set twice: give each its own name", m.Name))
 		}
 	}
+}
+
+// Inherit gives a scenario that watched another's flight all that was found of
+// the flight, the SUT and the environment. limits are the user's for this scenario.
+func (o *Outcome) Inherit(host *Outcome, limits map[string]results.Limit) {
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	for _, finding := range host.harness {
+		if m := finding.Measurement; m != nil {
+			own := *m
+			if own.Default != nil {
+				own.Limit, own.Default = *own.Default, nil
+			}
+			finding.Measurement = new(own.Overridden(limits[m.Name]))
+		}
+		o.Record(finding)
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.broken, o.crashed, o.unfair = append(o.broken, host.broken...), append(o.crashed, host.crashed...), append(o.unfair, host.unfair...)
 }
 
 func indexOf(measurements []results.Measurement, name string) int {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tierloop/internal/api"
 	"tierloop/internal/evidence/results"
 )
 
@@ -13,6 +14,7 @@ import (
 type Rules struct {
 	Limits          map[string]results.Limit // the user's for this scenario, by measurement
 	ExpectedFailure string                   // the traceability matrix's citation, if it is expected to fail
+	ExpectedOn      []string                 // the measurements that are to fail; default: any that is the scenario's own
 }
 
 // Scenario judges a Go scenario. base is its row, without a result.
@@ -73,6 +75,9 @@ func (o *Outcome) row(row results.Row, rules Rules) results.Row {
 	default:
 		row.Result, reasons = results.Error, []string{"the scenario did not report its end"}
 	}
+	if row.Result == results.Fail {
+		row.FailedAt = o.failedAt
+	}
 	row.Message = strings.Join(slices.Concat(reasons, o.notes), "; ")
 	return row
 }
@@ -80,13 +85,27 @@ func (o *Outcome) row(row results.Row, rules Rules) results.Row {
 // settle applies what holds for every kind of row: a SUT that was treated
 // unfairly cannot fail, and only an undisturbed failure is the expected one.
 func (o *Outcome) settle(row results.Row, rules Rules) results.Row {
+	unfair := o.unfair
+	if len(o.crashed) == 0 {
+		unfair = slices.Concat(unfair, o.late)
+	}
 	switch {
-	case row.Result == results.Fail && len(o.unfair) > 0:
-		return overruled(row, results.Error, strings.Join(o.unfair, "; ")+", so this is no verdict on the SUT")
-	case rules.ExpectedFailure != "" && !o.disturbed():
+	case row.Result == results.Fail && len(unfair) > 0:
+		return overruled(row, results.Error, strings.Join(unfair, "; ")+", so this is no verdict on the SUT")
+	case rules.ExpectedFailure != "" && !o.disturbed() && !o.unexpected(row, rules):
 		return expecting(row, rules.ExpectedFailure)
 	}
 	return row
+}
+
+// unexpected reports whether something failed that the expected failure is not about.
+func (o *Outcome) unexpected(row results.Row, rules Rules) bool {
+	named := len(rules.ExpectedOn) > 0
+	return named && len(o.failures) > 0 ||
+		slices.ContainsFunc(o.harness, func(f api.Finding) bool { return f.Failure != "" }) ||
+		slices.ContainsFunc(row.Measurements, func(m results.Measurement) bool {
+			return !m.OK() && (named || m.Harness) && !slices.Contains(rules.ExpectedOn, m.Name)
+		})
 }
 
 // overruled replaces a row's result, and puts the cause in front of its message.

@@ -87,7 +87,7 @@ func TestHowASUTEnds(t *testing.T) {
 		if err := s.End(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		outcome.Record(api.Event{Held: true, Done: true})
+		outcome.Record(api.Finding{Event: api.Event{Held: true}, Done: true})
 		row := outcome.Scenario(results.Row{}, judge.Rules{})
 		if got := string(row.Result) + " " + row.Message; !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

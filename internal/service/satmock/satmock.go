@@ -10,15 +10,20 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path"
+	"strings"
 	"sync"
 	"time"
 
 	"tierloop/e2e/sat"
 	"tierloop/internal/base/poll"
+	"tierloop/internal/wire/token"
 )
 
 // Options configure a Mock.
 type Options struct {
+	// TokenFile, when set, keeps the routes that change the mock from all but the holder of its token. See ControlURL.
+	TokenFile string
 	Auth      sat.Auth // what POST /tiles and GET /tiles/audit demand
 	AuditFile string   // also keep the audit log here, one entry a line
 }
@@ -67,7 +72,7 @@ func New(o Options) (*Mock, error) {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	m := &Mock{Handler: mux, auth: o.Auth, token: accessToken(o.Auth), audit: audit}
+	m := &Mock{Handler: guarded(mux, o.TokenFile), auth: o.Auth, token: accessToken(o.Auth), audit: audit}
 	for _, r := range routes {
 		mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
 			request.Body = http.MaxBytesReader(w, request.Body, sat.MaxBodyBytes)
@@ -192,4 +197,24 @@ func readBody(r *http.Request) ([]byte, *sat.Error) {
 		return nil, malformed("", "was cut short")
 	}
 	return body, nil
+}
+
+const controlPrefix = "/control/"
+
+// ControlURL is the address at which the holder of a token has all of a mock's routes.
+func ControlURL(base, token string) string { return base + controlPrefix + token }
+
+func guarded(open http.Handler, tokenFile string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		rest, prefixed := strings.CutPrefix(r.URL.Path, controlPrefix)
+		secret, _, _ := strings.Cut(rest, "/")
+		switch {
+		case prefixed && token.Matches(tokenFile, secret):
+			http.StripPrefix(controlPrefix+secret, open).ServeHTTP(w, r)
+		case prefixed || tokenFile != "" && r.Method == http.MethodPost && strings.HasPrefix(path.Clean(r.URL.Path), "/mock/"):
+			http.Error(w, `{"error":"only the running scenario controls the mock"}`, http.StatusForbidden)
+		default:
+			open.ServeHTTP(w, r)
+		}
+	})
 }

@@ -39,9 +39,9 @@ func (c *Client) CollectFDR(ctx context.Context, dir string, limit int64) (Unpac
 	return Unpack(s2.NewReader(conn, s2.ReaderMaxBlockSize(copyBuffer)), dir, limit)
 }
 
-func (s *server) list(context.Context, wire.None) ([]File, error) {
+func (s *Server) list(context.Context, wire.None) ([]File, error) {
 	var files []File
-	err := walk(s.FDR, func(name string, entry fs.DirEntry) error {
+	err := walk(s.dirs.FDR, func(name string, entry fs.DirEntry) error {
 		// Info fails only for a file that was removed meanwhile.
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			files = append(files, File{Path: name, Size: info.Size()})
@@ -51,8 +51,8 @@ func (s *server) list(context.Context, wire.None) ([]File, error) {
 	return files, err
 }
 
-func (s *server) read(_ context.Context, name string, rw io.ReadWriter) error {
-	root, err := os.OpenRoot(s.FDR)
+func (s *Server) read(_ context.Context, name string, rw io.ReadWriter) error {
+	root, err := os.OpenRoot(s.dirs.FDR)
 	if err != nil {
 		return err
 	}
@@ -71,8 +71,8 @@ func (s *server) read(_ context.Context, name string, rw io.ReadWriter) error {
 
 // collect compresses, which is several times faster than Docker's attach or a
 // board's network would carry the same records.
-func (s *server) collect(_ context.Context, _ wire.None, rw io.ReadWriter) error {
+func (s *Server) collect(_ context.Context, _ wire.None, rw io.ReadWriter) error {
 	packed := s2.NewWriter(rw, s2.WriterConcurrency(1), s2.WriterBlockSize(copyBuffer))
-	err := Pack(packed, s.FDR)
+	err := Pack(packed, s.dirs.FDR)
 	return errors.Join(err, packed.Close())
 }

@@ -24,49 +24,52 @@ type Dirs struct {
 // LiveFrames is the folder inside Dirs.Frames where frames appear.
 const LiveFrames = "live"
 
-// Frames wait beside the live folder, since a rename cannot cross mounts.
-const (
-	stagedFrames  = "staged"
-	pendingFrames = "pending"
-)
+// pendingFrame is where a frame that is due is written, since a rename cannot cross mounts.
+const pendingFrame = ".pending"
 
 const (
 	callNow   wire.Call[wire.None, time.Time] = "site.now"
 	callReset wire.Call[wire.None, wire.None] = "site.reset"
 )
 
-type server struct {
-	Dirs
+// Server is a site in this process.
+type Server struct {
+	dirs    Dirs
 	digests digests
+
+	framesMu sync.Mutex
+	live     []string // the frames in the live folder, oldest first
 }
 
 // Handle prepares the folders and serves them on mux.
-func Handle(mux *wire.Mux, dirs Dirs) error {
-	s := &server{Dirs: dirs}
+func Handle(mux *wire.Mux, dirs Dirs) (*Server, error) {
+	s := &Server{dirs: dirs}
 	for dir, mode := range map[string]os.FileMode{
-		s.FDR:                                  0o777, // the SUT may run as any user
-		s.Tiles:                                0o755,
-		filepath.Join(s.Frames, LiveFrames):    0o755,
-		filepath.Join(s.Frames, stagedFrames):  0o700,
-		filepath.Join(s.Frames, pendingFrames): 0o700,
+		s.dirs.FDR:                               0o777, // the SUT may run as any user
+		s.dirs.Tiles:                             0o755,
+		filepath.Join(s.dirs.Frames, LiveFrames): 0o755,
 	} {
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, mode)); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	callNow.Handle(mux, func(context.Context, wire.None) (time.Time, error) { return time.Now(), nil })
 	callReset.Handle(mux, s.reset)
 	callHeld.Handle(mux, s.held)
 	streamPut.Handle(mux, s.put)
-	feedPlay.Handle(mux, s.play)
+	streamFrames.Handle(mux, s.show)
+	callCamera.Handle(mux, s.setCamera)
 	callList.Handle(mux, s.list)
 	streamRead.Handle(mux, s.read)
 	streamCollect.Handle(mux, s.collect)
-	return nil
+	return s, nil
 }
 
-func (s *server) reset(context.Context, wire.None) (wire.None, error) {
-	return wire.None{}, errors.Join(empty(s.FDR), os.Chmod(s.FDR, 0o777), empty(filepath.Join(s.Frames, LiveFrames)))
+func (s *Server) reset(context.Context, wire.None) (wire.None, error) {
+	s.framesMu.Lock()
+	defer s.framesMu.Unlock()
+	s.live = nil
+	return wire.None{}, errors.Join(empty(s.dirs.FDR), os.Chmod(s.dirs.FDR, 0o777), empty(filepath.Join(s.dirs.Frames, LiveFrames)))
 }
 
 // empty keeps dir itself, which is mounted into the SUT.
@@ -94,6 +97,12 @@ func On(p *wire.Peer) *Client { return &Client{peer: p} }
 func (c *Client) Reset(ctx context.Context) error {
 	_, err := callReset.Do(ctx, c.peer, wire.None{})
 	return err
+}
+
+// Clock is how a site's clock stands to the run's.
+type Clock struct {
+	Skew      time.Duration // the site's clock minus the run's
+	RoundTrip time.Duration
 }
 
 // Skew measures the site's clock minus ours, and the link's round trip.

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -50,7 +51,8 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	r := &rig{Dirs: Dirs{t.TempDir(), t.TempDir(), t.TempDir()}}
 	var mux wire.Mux
-	must(t, Handle(&mux, r.Dirs))
+	_, err := Handle(&mux, r.Dirs)
+	must(t, err)
 	r.connect = func() *wire.Peer {
 		near, far := net.Pipe()
 		wire.Accept(far, &mux)
@@ -99,32 +101,43 @@ func TestSyncTilesSendsOnlyWhatDiffers(t *testing.T) {
 	}
 }
 
-func TestPlayOnASkewedClock(t *testing.T) {
+func TestFramesAppearOnlyWhenDueOnASkewedClock(t *testing.T) {
 	r := newRig(t)
 	c := On(r.connect())
-	staged, err := c.Stage(t.Context(), []Content{{Data: []byte("one")}, {Data: []byte("two")}})
-	must(t, err)
-
 	const skew = -24 * time.Hour
+	stream, err := c.Frames(t.Context(), skew)
+	must(t, err)
+	defer stream.Close()
+	in, out := gob.NewDecoder(stream), gob.NewEncoder(stream)
+
 	start := time.Now().Add(-skew)
-	cues := []Cue{{staged[0], "1.jpg", start}, {staged[1], "2.jpg", start.Add(100 * time.Millisecond)}, {staged[0], "3.jpg", start.Add(200 * time.Millisecond)}}
-	var released []time.Time
-	must(t, c.Play(t.Context(), cues, skew, func(at time.Time) error {
-		released = append(released, at)
-		return nil
-	}))
-	for i, cue := range cues {
-		if late := released[i].Sub(cue.Due); late < -time.Millisecond || late > time.Hour {
-			t.Errorf("%s was released %v after it was due", cue.Name, late)
+	frames := []Frame{{1, start, []byte("one")}, {2, start.Add(100 * time.Millisecond), []byte("two")}, {3, start.Add(time.Hour), []byte("later")}}
+	for _, frame := range frames {
+		must(t, out.Encode(frame))
+	}
+	for _, frame := range frames[:2] {
+		var appeared time.Time
+		must(t, in.Decode(&appeared))
+		if late := appeared.Sub(frame.Due); late < -time.Millisecond || late > time.Hour {
+			t.Errorf("frame %d appeared %v after it was due", frame.Number, late)
 		}
 	}
-	live := filepath.Join(r.Frames, LiveFrames)
-	wantFiles(t, live, map[string]string{"1.jpg": "one", "2.jpg": "two", "3.jpg": "one"})
-
+	wantFiles(t, r.Frames, map[string]string{"live/00000001.jpg": "one", "live/00000002.jpg": "two"})
 	must(t, c.Reset(t.Context()))
-	wantFiles(t, live, map[string]string{})
-	if err := c.Play(t.Context(), []Cue{{staged[0], "../x", start}}, skew, nil); err == nil {
-		t.Error("a frame was released outside the live folder")
+	wantFiles(t, r.Frames, map[string]string{})
+}
+
+func TestOnlyTheNewestFramesStay(t *testing.T) {
+	dirs := Dirs{t.TempDir(), t.TempDir(), t.TempDir()}
+	s, err := Handle(new(wire.Mux), dirs)
+	must(t, err)
+	for n := range KeptFrames + 5 {
+		must(t, s.publish(Frame{Number: n}))
+	}
+	left, err := os.ReadDir(filepath.Join(dirs.Frames, LiveFrames))
+	must(t, err)
+	if len(left) != KeptFrames || left[0].Name() != "00000005.jpg" {
+		t.Errorf("%d frames are left, from %s on", len(left), left[0].Name())
 	}
 }
 

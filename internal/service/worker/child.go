@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,38 +14,19 @@ import (
 	"syscall"
 	"time"
 
+	"tierloop/internal/api"
 	"tierloop/internal/wire"
 )
 
-// A child finds the coordinator at the socket that this variable names.
-const socketVariable = "SCENARIO_SOCKET"
+// streamRun carries the child's output one way and signals the other.
+const streamRun wire.Stream[scenarioID] = "worker.run"
 
-const (
-	// streamRun carries the child's output one way and signals the other.
-	streamRun     wire.Stream[string]    = "worker.run"
-	streamSession wire.Stream[wire.None] = "worker.session"
-)
+type scenarioID struct{ ID, Token string }
 
 // children runs one scenario process at a time.
-type children struct {
-	running sync.Mutex
-	dialled chan net.Conn
-}
+type children struct{ running sync.Mutex }
 
-func (c *children) handle(mux *wire.Mux) {
-	c.dialled = make(chan net.Conn)
-	streamRun.Handle(mux, c.run)
-	streamSession.Handle(mux, func(ctx context.Context, _ wire.None, rw io.ReadWriter) error {
-		select {
-		case conn := <-c.dialled:
-			return wire.Splice(conn, rw)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	})
-}
-
-func (c *children) run(ctx context.Context, id string, rw io.ReadWriter) error {
+func (c *children) run(ctx context.Context, s scenarioID, rw io.ReadWriter) error {
 	c.running.Lock()
 	defer c.running.Unlock()
 	defer removeNewTemporaries()()
@@ -53,28 +34,14 @@ func (c *children) run(ctx context.Context, id string, rw io.ReadWriter) error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("unix", scratch+"/.session")
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	go func() {
-		if conn, err := listener.Accept(); err == nil {
-			select {
-			case c.dialled <- conn:
-			case <-ctx.Done():
-				_ = conn.Close()
-			}
-		}
-	}()
-
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, self, "internal", "scenario", "--", id)
+	cmd := exec.CommandContext(ctx, self, "internal", "scenario", "--", s.ID)
 	cmd.Dir = scratch
-	cmd.Env = append(os.Environ(), "HOME="+scratch, "TMPDIR="+scratch, "GOTRACEBACK=all", socketVariable+"="+listener.Addr().String())
+	cmd.Env = append(os.Environ(), "HOME="+scratch, "TMPDIR="+scratch, "GOTRACEBACK=all",
+		fmt.Sprintf("%s=http://127.0.0.1:%d", api.URLVariable, api.Port), api.TokenVariable+"="+s.Token)
 	cmd.Stdout, cmd.Stderr = rw, rw
 	cmd.WaitDelay = 200 * time.Millisecond // a stray process may hold the output open
 	if err := cmd.Start(); err != nil {
@@ -114,30 +81,18 @@ func (c *children) sweep() error {
 	return killOrphans()
 }
 
-// Coordinator is how a scenario process reaches the coordinator.
-func Coordinator(ctx context.Context) (net.Conn, error) {
-	return wire.Direct(ctx, "unix", os.Getenv(socketVariable))
-}
-
 // Child is a running scenario process.
 type Child struct {
-	// Session leads to the other end of the process's Coordinator connection.
-	Session io.ReadWriteCloser
 	// Exited gives the process's exit error once all its output is written.
 	Exited <-chan error
-
-	run *wire.Conn
+	// Signal sends the process a signal, if it is still there.
+	Signal func(syscall.Signal)
 }
 
 // Spawn starts the scenario's process, which is killed when ctx ends.
-func (c *Client) Spawn(ctx context.Context, id string, output io.Writer) (*Child, error) {
-	run, err := streamRun.Open(ctx, c.Peer, id)
+func (c *Client) Spawn(ctx context.Context, id, token string, output io.Writer) (*Child, error) {
+	run, err := streamRun.Open(ctx, c.Peer, scenarioID{id, token})
 	if err != nil {
-		return nil, err
-	}
-	session, err := streamSession.Open(ctx, c.Peer, wire.None{})
-	if err != nil {
-		_ = run.Close()
 		return nil, err
 	}
 	exited := make(chan error, 1)
@@ -146,8 +101,5 @@ func (c *Client) Spawn(ctx context.Context, id string, output io.Writer) (*Child
 		_, err := io.Copy(output, run)
 		exited <- err
 	}()
-	return &Child{session, exited, run}, nil
+	return &Child{exited, func(signal syscall.Signal) { _ = json.NewEncoder(run).Encode(signal) }}, nil
 }
-
-// Signal sends the process a signal, if it is still there.
-func (c *Child) Signal(signal syscall.Signal) { _ = json.NewEncoder(c.run).Encode(signal) }

@@ -55,16 +55,24 @@ func (l listener) check(conn net.Conn) error {
 	if _, err := io.ReadFull(conn, got[:]); err != nil {
 		return err
 	}
-	if l.path != "" {
-		content, err := os.ReadFile(l.path)
-		token := strings.TrimSpace(string(content))
-		want := sha256.Sum256([]byte(token))
-		if err != nil || token == "" || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			return ErrRefused
-		}
+	if !opens(l.path, got) {
+		return ErrRefused
 	}
 	_, err := conn.Write([]byte{0})
 	return err
+}
+
+// Matches reports whether a token is the one in the file. With an empty path, any is.
+func Matches(path, token string) bool { return opens(path, sha256.Sum256([]byte(token))) }
+
+func opens(path string, sum [sha256.Size]byte) bool {
+	if path == "" {
+		return true
+	}
+	content, err := os.ReadFile(path)
+	token := strings.TrimSpace(string(content))
+	want := sha256.Sum256([]byte(token))
+	return err == nil && token != "" && subtle.ConstantTimeCompare(sum[:], want[:]) == 1
 }
 
 type checked struct {

@@ -1,0 +1,50 @@
+package run
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"tierloop/e2e"
+	"tierloop/e2e/flight"
+	"tierloop/e2e/stats"
+	"tierloop/internal/evidence/results"
+)
+
+// flying is a stepped scenario of 12 s.
+func flying(id string, run func(*e2e.T)) e2e.Scenario {
+	return e2e.Scenario{ID: id, Name: id, Needs: e2e.Flying, Stepped: true, Length: e2e.Length{Quick: 12 * time.Second}, Budget: 3 * time.Minute, Run: run}
+}
+
+func accurate(t *e2e.T, f *e2e.Flown) {
+	t.Measure("error_p80", stats.Percentile(f.Fixes().Errors(), 80), "m", e2e.AtMost(10))
+}
+
+func want(t *testing.T, row results.Row, result results.Result, parts ...string) {
+	t.Helper()
+	if row.Result != result {
+		t.Errorf("%s is %s, want %s: %s", row.Label(), row.Result, result, row.Message)
+	}
+	for _, part := range parts {
+		if !strings.Contains(row.Message, part) {
+			t.Errorf("%s says %q, want %q in it", row.Label(), row.Message, part)
+		}
+	}
+}
+
+func TestEveryKindOfFlightJudgesASoundSUT(t *testing.T) {
+	loop := flying("LOOP", func(t *e2e.T) {
+		track := t.Fly(flight.Plan{}).Track()
+		t.Measure("estimate_error", stats.Max(stats.Of(track, func(s flight.Sample) float64 { return s.EstimateErrorM })), "m", e2e.AtMost(12))
+	})
+	loop.Needs = e2e.ClosedLoop
+	scenarios := []e2e.Scenario{
+		flying("FLY", func(t *e2e.T) { accurate(t, t.Fly(flight.Plan{Demanding: true})) }),
+		flying("REPLAY", func(t *e2e.T) { accurate(t, &t.Replay(t.Flight()).Flown) }),
+		loop,
+	}
+	rows, _ := runLocally(t, scenarios, "run.fc_adapter=ardupilot,inav", "run.pattern=FLY or REPLAY or LOOP")
+	for _, row := range rows {
+		want(t, row, results.Pass)
+	}
+}
