@@ -84,7 +84,7 @@ func (c *Config) FirmwareParams(controller string) map[string]string { return c.
 // linkReferences are what sut.command and sut.env can refer to beside keys, and
 // their values. They differ by scenario and tier, so Launch resolves them.
 func linkReferences(peers Addresses) map[string]string {
-	values := map[string]string{}
+	values := map[string]string{"camera.url": peers.Camera}
 	for peer, address := range map[string]string{"fc": peers.FC, "gcs": peers.GCS} {
 		u, err := url.Parse(address)
 		if err != nil {

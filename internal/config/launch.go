@@ -20,6 +20,7 @@ const MockURL = "http://mock-suite-sat-service:8080"
 type Addresses struct {
 	FC, GCS, Satellite string
 	Clock              string // only for a scenario on the stepped clock
+	Camera             string // only with camera.rtsp
 }
 
 // Addresses returns the e2e-net addresses of what a scenario needs.
@@ -74,6 +75,7 @@ func (c *Config) contractEnv(cell Cell, peers Addresses) map[string]string {
 		"TILE_CACHE_DIR":               c.SUT.Paths.TileCache,
 		"FRAME_DIR":                    path.Join(c.SUT.Paths.Frames, site.LiveFrames),
 		"CAMERA_FILE":                  path.Join(c.SUT.Paths.Frames, site.CameraFile),
+		"CAMERA_URL":                   peers.Camera,
 		"CLOCK_ADDRESS":                peers.Clock,
 		"MAVLINK_SIGNING_PASSKEY_FILE": c.SUT.Paths.Passkey,
 		"PLACEHOLDER_DEFECTS":          strings.Join(c.SUT.Defects, ","),

@@ -49,7 +49,7 @@ func (c *Config) real(choice string, bound bool) bool {
 	return bound || c.OwnSUT() || c.Run.RequireReal
 }
 
-// SteppedSUT reports whether the SUT can take its time from the harness.
+// SteppedSUT reports whether the SUT can take its time from the harness. A stream cannot be stepped.
 func (c *Config) SteppedSUT() bool {
-	return c.SUT.Clock == "stepped" || c.SUT.Clock == "" && !c.OwnSUT()
+	return !c.Camera.RTSP && (c.SUT.Clock == "stepped" || c.SUT.Clock == "" && !c.OwnSUT())
 }

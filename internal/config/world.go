@@ -21,6 +21,7 @@ type Camera struct {
 	FOV         float64 `yaml:"fov" min:"5" max:"160" doc:"Degrees from left to right, when there is no calibration. Default: 60."`
 	Channels    int     `yaml:"channels" oneof:"1 3" doc:"1 is grey, and 3 is colour. Default: the recording's, or 1."`
 	Rate        float64 `yaml:"rate" default:"3" min:"0.1" max:"60" doc:"Frames a second."`
+	RTSP        bool    `yaml:"rtsp" doc:"Also stream the frames to CAMERA_URL, as Motion JPEG. Rows then have the wall clock."`
 	Mount       Mount   `yaml:"mount" doc:"How the camera is turned from straight down, with the top of the picture towards the nose."`
 
 	Blur       float64       `yaml:"blur" min:"0" max:"50" doc:"Standard deviation of a Gaussian blur, in pixels."`

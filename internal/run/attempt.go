@@ -226,6 +226,9 @@ func (a *attempt) launch(ctx context.Context) (sut.Launch, error) {
 		peers.Clock = fmt.Sprintf("tcp://%s:%d", compose.Runner, api.ClockPort)
 	}
 	addresses, err := a.stack.host.Addresses(ctx, peers)
+	if err == nil && a.world.RTSP {
+		addresses.Camera, err = a.openStream(ctx)
+	}
 	launch := a.cfg.Launch(cellOf(a.item), addresses)
 	launch.MeasuresBoard = a.needs(e2e.Bench)
 	a.canaries.Give(&launch)

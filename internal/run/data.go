@@ -10,6 +10,7 @@ import (
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
 	"tierloop/internal/api"
+	"tierloop/internal/docker/compose"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/sim"
 	"tierloop/internal/sim/airframe"
@@ -83,6 +84,18 @@ func (a *attempt) stageData(ctx context.Context) error {
 		return err
 	}
 	return files.SyncTiles(ctx, "")
+}
+
+// cameraAddress is where Tier-1's SUT finds the RTSP stream.
+const cameraAddress = compose.Runner + ":8554"
+
+// openStream returns CAMERA_URL. A bench serves the stream itself, so that the link adds no jitter.
+func (a *attempt) openStream(ctx context.Context) (string, error) {
+	address := "127.0.0.1:0"
+	if a.cfg.Run.Tier == 1 {
+		address = a.stack.reach(cameraAddress)
+	}
+	return a.stack.host.Site().OpenStream(ctx, a.world.Camera, address)
 }
 
 func (a *attempt) handleData(mux *wire.Mux) {

@@ -9,6 +9,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ func localStack(t *testing.T, s *setup) *liveStack {
 	station := fctest.GroundStation(t, &s.passkey)
 	places := []string{
 		strings.TrimPrefix(config.MockURL, "http://"), mock.Addr().String(),
-		fmt.Sprint(compose.Runner, ":", api.ClockPort), options.Clock.Addr().String(),
+		fmt.Sprint(compose.Runner, ":", api.ClockPort), options.Clock.Addr().String(), cameraAddress, "127.0.0.1:0",
 		fmt.Sprint(compose.GCS, ":", gcs.Port), station.SUT.String(), controlAddress(compose.GCS), station.Control.String(),
 	}
 	for _, c := range s.controllers() {
@@ -135,13 +136,13 @@ func keyFor(c fc.Controller, key *mavlink.Key) *mavlink.Key {
 	return key
 }
 
-// localHost runs the placeholder in this process.
+// localHost runs the placeholder in this process, or sut.command beside it.
 type localHost struct {
 	site     *site.Client
 	localize func(string) string
 
 	mu     sync.Mutex
-	env    map[string]string
+	launch sut.Launch
 	log    *os.File
 	stop   context.CancelCauseFunc
 	exited chan struct{}
@@ -149,17 +150,12 @@ type localHost struct {
 }
 
 func (h *localHost) Reset(_ context.Context, launch sut.Launch, dir string) (err error) {
-	h.env = launch.Env
+	h.launch = launch
 	h.log, err = os.Create(filepath.Join(dir, results.SUTLog))
 	return err
 }
 
 func (h *localHost) Start(context.Context) error {
-	c, err := placeholder.FromEnv(func(name string) string { return h.localize(h.env[name]) })
-	if err != nil {
-		return err
-	}
-	c.Log = log.New(h.log, "", log.LstdFlags|log.Lmicroseconds|log.LUTC)
 	ctx, stop := context.WithCancelCause(context.Background())
 	exited := make(chan struct{})
 	h.mu.Lock()
@@ -168,8 +164,8 @@ func (h *localHost) Start(context.Context) error {
 	go func() {
 		defer close(exited)
 		var ended sut.Health
-		if err := placeholder.Run(ctx, c); err != nil && ctx.Err() == nil {
-			c.Log.Print(err)
+		if err := h.run(ctx); err != nil && ctx.Err() == nil {
+			fmt.Fprintln(h.log, err)
 			ended.ExitCode = 1
 		}
 		stop(nil)
@@ -178,6 +174,23 @@ func (h *localHost) Start(context.Context) error {
 		h.health = ended
 	}()
 	return nil
+}
+
+func (h *localHost) run(ctx context.Context) error {
+	if command := h.launch.Command; len(command) > 0 {
+		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+		for name, value := range h.launch.Env {
+			cmd.Env = append(cmd.Env, name+"="+h.localize(value))
+		}
+		cmd.Stdout, cmd.Stderr, cmd.Cancel = h.log, h.log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+		return cmd.Run()
+	}
+	c, err := placeholder.FromEnv(func(name string) string { return h.localize(h.launch.Env[name]) })
+	if err != nil {
+		return err
+	}
+	c.Log = log.New(h.log, "", log.LstdFlags|log.Lmicroseconds|log.LUTC)
+	return placeholder.Run(ctx, c)
 }
 
 func (h *localHost) end(cause error) error {

@@ -43,7 +43,7 @@ func Plan(cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
 		}
 	}
 	if run.Clock == results.Stepped && (!cfg.SteppedSUT() || run.Tier == 2) {
-		return nil, exit.Errorf(exit.Usage, "--clock stepped needs Tier-1, and a SUT that takes its time from CLOCK_ADDRESS: say so with sut.clock")
+		return nil, exit.Errorf(exit.Usage, "--clock stepped needs Tier-1, no camera.rtsp, and a SUT that takes its time from CLOCK_ADDRESS: say so with sut.clock")
 	}
 	if run.Tier == 2 {
 		selection.Tier = results.Tier2

@@ -27,6 +27,7 @@ const (
 // World is all that a worker needs to simulate flights, but for the ground's tiles.
 type World struct {
 	Camera     camera.Model            `json:"camera"`
+	RTSP       bool                    `json:"rtsp"` // its frames are streamed too
 	Flaws      flight.Flaws            `json:"flaws"`
 	Conditions flight.Conditions       `json:"conditions"` // with the default route
 	Routes     map[string]flight.Route `json:"routes"`     // others that a scenario can ask for
@@ -40,4 +41,6 @@ type World struct {
 }
 
 // Synthetic reports whether replays show made-up ground.
-func (w World) Synthetic() bool { return w.Flight == Synthetic || w.Flight == Recorded && w.Recording == Synthetic }
+func (w World) Synthetic() bool {
+	return w.Flight == Synthetic || w.Flight == Recorded && w.Recording == Synthetic
+}

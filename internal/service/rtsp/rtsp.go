@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/bluenviron/gortsplib/v5"
@@ -19,14 +20,16 @@ import (
 // queuedPackets holds the largest frame. A reader that falls further behind loses frames, and holds nobody up.
 const queuedPackets = 4096
 
-// Server is one camera's stream, at every path. Its methods are for one goroutine at a time.
+// Server is one camera's stream, at every path. It is safe for concurrent use.
 type Server struct {
-	server  gortsplib.Server
-	stream  gortsplib.ServerStream
-	media   description.Media
+	server gortsplib.Server
+	stream gortsplib.ServerStream
+	media  description.Media
+	model  camera.Model
+	header []byte // of the JPEGs that the stream can carry, up to their scan
+
+	sending sync.Mutex
 	encoder rtpmjpeg.Encoder
-	model   camera.Model
-	header  []byte // of the JPEGs that the stream can carry, up to their scan
 }
 
 // Serve takes over a listener, also when it fails.
@@ -76,6 +79,8 @@ func (s *Server) Close() {
 // Send gives a frame from Prepare to those who are reading. Its RTP timestamp
 // is sinceBoot, and the sender reports tie that to captured.
 func (s *Server) Send(frame Frame, captured time.Time, sinceBoot time.Duration) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
 	packets, err := s.encoder.Encode(frame)
 	for _, packet := range packets {
 		packet.Timestamp = uint32(sinceBoot.Microseconds() * 9 / 100) // 90 kHz

@@ -189,8 +189,12 @@ func (s *session) showFrames() error {
 		if s.Env.Stepped {
 			frame.Due = time.Time{}
 		}
+		out := site.Frame{Number: frame.Number, Due: frame.Due, Data: frame.data}
+		if s.World.RTSP {
+			out.Captured, out.SinceBoot = frame.Captured, frame.Captured.Sub(s.Booted)
+		}
 		if frame.Kind != flight.Missing {
-			sink.out <- site.Frame{Number: frame.Number, Due: frame.Due, Data: frame.data}
+			sink.out <- out
 		}
 	}
 	for ; len(sink.sent) > 0 && !sink.sent[0].Due.After(s.now); sink.sent = sink.sent[1:] {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tierloop/internal/base/poll"
+	"tierloop/internal/service/rtsp"
 	"tierloop/internal/wire"
 )
 
@@ -28,6 +29,10 @@ type Frame struct {
 	Number int
 	Due    time.Time // on the run's clock; zero means at once
 	Data   []byte
+
+	// These are set for a frame that goes to the camera's stream too.
+	Captured  time.Time
+	SinceBoot time.Duration // Captured, on the autopilot's clock
 }
 
 const (
@@ -66,6 +71,11 @@ func (s *Server) show(ctx context.Context, skew time.Duration, rw io.ReadWriter)
 		} else if err != nil {
 			return err
 		}
+		var streamed rtsp.Frame
+		camera := s.camera.Load()
+		if camera != nil && !frame.Captured.IsZero() {
+			streamed = camera.Prepare(frame.Data)
+		}
 		if !frame.Due.IsZero() {
 			poll.Sleep(ctx, frame.Due.Sub(beganOnRunClock)-time.Since(began))
 		}
@@ -74,6 +84,11 @@ func (s *Server) show(ctx context.Context, skew time.Duration, rw io.ReadWriter)
 		}
 		if err := s.publish(frame); err != nil {
 			return err
+		}
+		if streamed != nil {
+			if err := camera.Send(streamed, frame.Captured, frame.SinceBoot); err != nil {
+				return err
+			}
 		}
 		if err := out.Encode(beganOnRunClock.Add(time.Since(began))); err != nil {
 			return err

@@ -6,11 +6,14 @@ package site
 import (
 	"context"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"tierloop/internal/service/rtsp"
 	"tierloop/internal/wire"
 )
 
@@ -34,8 +37,12 @@ const (
 
 // Server is a site in this process.
 type Server struct {
+	// Listen opens the camera's port where the SUT can reach it. Default: net.Listen.
+	Listen func(network, address string) (net.Listener, error)
+
 	dirs    Dirs
 	digests digests
+	camera  atomic.Pointer[rtsp.Server]
 
 	framesMu sync.Mutex
 	live     []string // the frames in the live folder, oldest first
@@ -43,7 +50,7 @@ type Server struct {
 
 // Handle prepares the folders and serves them on mux.
 func Handle(mux *wire.Mux, dirs Dirs) (*Server, error) {
-	s := &Server{dirs: dirs}
+	s := &Server{Listen: net.Listen, dirs: dirs}
 	for dir, mode := range map[string]os.FileMode{
 		s.dirs.FDR:                               0o777, // the SUT may run as any user
 		s.dirs.Tiles:                             0o755,
@@ -59,6 +66,7 @@ func Handle(mux *wire.Mux, dirs Dirs) (*Server, error) {
 	streamPut.Handle(mux, s.put)
 	streamFrames.Handle(mux, s.show)
 	callCamera.Handle(mux, s.setCamera)
+	callStream.Handle(mux, s.openStream)
 	callList.Handle(mux, s.list)
 	streamRead.Handle(mux, s.read)
 	streamCollect.Handle(mux, s.collect)

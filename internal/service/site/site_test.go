@@ -111,7 +111,11 @@ func TestFramesAppearOnlyWhenDueOnASkewedClock(t *testing.T) {
 	in, out := gob.NewDecoder(stream), gob.NewEncoder(stream)
 
 	start := time.Now().Add(-skew)
-	frames := []Frame{{1, start, []byte("one")}, {2, start.Add(100 * time.Millisecond), []byte("two")}, {3, start.Add(time.Hour), []byte("later")}}
+	frames := []Frame{
+		{Number: 1, Due: start, Data: []byte("one")},
+		{Number: 2, Due: start.Add(100 * time.Millisecond), Data: []byte("two")},
+		{Number: 3, Due: start.Add(time.Hour), Data: []byte("later")},
+	}
 	for _, frame := range frames {
 		must(t, out.Encode(frame))
 	}
