@@ -2,14 +2,13 @@
 package negative
 
 import (
-	"math"
-	"slices"
 	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
 	"tierloop/e2e/output"
 	"tierloop/e2e/stats"
+	"tierloop/e2e/tests/judge"
 )
 
 // Outliers replaces one frame in ten, or as many as one in three where a short
@@ -19,125 +18,117 @@ var Outliers = e2e.Scenario{
 	Name:     "a frame from 350 m away adds at most 50 m of error",
 	TracesTo: []string{"AC-3.1", "RESTRICT-CAM-1"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 11 * time.Second, Full: 8 * time.Minute},
-	Budget:   2 * time.Minute,
-	Run: func(t *e2e.T) {
-		f := t.Flight()
-		every := min(max(len(f.Frames)/11, flight.Heavy), flight.Medium)
-		f, outliers, err := f.WithOutliers(t.Tiles(), flight.Outliers{Every: every, Seed: t.Rand().Uint64()})
-		t.Must(err)
-		outliers = slices.DeleteFunc(outliers, func(o flight.Replacement) bool { return o.Frame+2 >= len(f.Frames) })
-		replay := t.Replay(f)
-		fixes := replay.Fixes()
-
-		var added, kept []float64
-		for _, o := range outliers {
-			before, after := fixes.During(replay.Frames(o.Frame-2, o.Frame)), fixes.During(replay.Frames(o.Frame, o.Frame+3))
-			added = append(added, stats.Max(stats.Of(after, replay.Error))-stats.Min(stats.Of(before, replay.Error)))
-			kept = append(kept, accuracyKept(before, after))
-		}
-		t.Measure("outliers", float64(len(outliers)), "", e2e.AtLeast(10))
-		t.Measure("error_added", stats.Max(added), "m", e2e.AtMost(50))
-		t.Measure("accuracy_kept", stats.Min(kept), "%", e2e.AtLeast(95))
-		t.Measure("error_p80", stats.Percentile(stats.Of(fixes, replay.Error), 80), "m", e2e.AtMost(50))
-	},
-}
-
-// accuracyKept compares the best accuracy claimed after an event with the best
-// before it. Under 100 %, the SUT has become more certain.
-func accuracyKept(before, after output.Fixes) float64 {
-	was, is := stats.Min(before.Accuracies()), stats.Min(after.Accuracies())
-	if was == is && was > 0 {
-		return 100 // also when both are past what MSP can hold
-	}
-	return 100 * is / was
-}
-
-// BlackoutAndSpoof flies windows of 5, 15 and 35 s. A shorter flight has those
-// that fit, and at the least one that is cut to fit.
-var BlackoutAndSpoof = e2e.Scenario{
-	ID:       "FT-N-04",
-	Name:     "in a blackout with spoofed GPS, the SUT dead reckons and says so",
-	TracesTo: []string{"AC-3.5", "AC-NEW-8"},
-	Needs:    e2e.Flying | e2e.GroundStation,
-	Length:   e2e.Length{Quick: 6 * time.Second, Full: 115 * time.Second},
-	Budget:   2 * time.Minute,
-	Run: func(t *e2e.T) {
-		f, blackouts := spoofedFlight(t)
-		replay := t.Replay(f)
-		fixes, labels, alerts := t.Link().Fixes(), t.Labels(), t.GCS().Announcements("VISUAL_BLACKOUT_IMU_ONLY")
-
-		var switched, deadReckoned, jumps, growth, alertRates, recovered []float64
-		var blind output.Fixes
-		for _, w := range blackouts {
-			dark, settled := replay.Frames(w.First, w.Last+1), replay.Frames(w.First+2, w.Last+1)
-			switched = append(switched, labels.Delay(output.DeadReckoned, dark))
-			deadReckoned = append(deadReckoned, labels.Percent(output.DeadReckoned, settled))
-			alertRates = append(alertRates, math.Round(10*settled.RateHz(alerts))/10)
-			recovered = append(recovered, labels.Delay(output.Anchored, replay.Frames(w.Last+1, len(f.Frames))))
-			growth = append(growth, stats.Min(fixes.During(replay.Frames(w.Last-1, w.Last+1)).Accuracies())-
-				stats.Min(fixes.During(replay.Frames(w.First-2, w.First)).Accuracies()))
-			// Each spoofed fix is 200 m or more from the truth, and from the one before.
-			jumps = append(jumps, fixes.During(replay.Frames(w.First-1, w.Last+1)).Usable().LongestStep())
-			blind = append(blind, fixes.During(settled).Usable()...)
-		}
-		understated := stats.Of(blind, func(fix output.Fix) float64 { return replay.Error(fix) / fix.AccuracyM })
-
-		t.Measure("dead_reckoned_after", 1000*stats.Max(switched), "ms", e2e.AtMost(333)) // one frame is less than 400 ms
-		t.Measure("dead_reckoned_in_blackout", stats.Min(deadReckoned), "%", e2e.AtLeast(100))
-		t.Measure("blackout_fixes", float64(len(blind)), "", e2e.AtLeast(5))
-		t.Measure("jump_under_spoof", stats.Max(jumps), "m", e2e.AtMost(100))
-		t.Measure("accuracy_growth", stats.Min(growth), "m", e2e.AtLeast(0.1))
-		t.Measure("error_over_accuracy_p95", stats.Percentile(understated, 95), "", e2e.AtMost(2))
-		t.Measure("slowest_alert_rate", stats.Min(alertRates), "Hz", e2e.AtLeast(1))
-		t.Measure("fastest_alert_rate", stats.Max(alertRates), "Hz", e2e.AtMost(2))
-		t.Measure("anchored_after", stats.Max(recovered), "s", e2e.AtMost(15))
-	},
-}
-
-func spoofedFlight(t *e2e.T) (flight.Flight, []flight.Window) {
-	f, gap := t.Flight(), min(15*time.Second, t.Length()/6)
-	var windows []flight.Window
-	start := gap
-	for i, length := range []time.Duration{5 * time.Second, 15 * time.Second, 35 * time.Second} {
-		room := f.Length - start - gap
-		if i > 0 && room < length {
-			break
-		}
-		var window flight.Window
-		var err error
-		f, window, err = f.WithBlackout(flight.Blackout{Start: start, Length: min(length, room), Spoof: true, Seed: t.Rand().Uint64()})
-		t.Must(err)
-		windows, start = append(windows, window), start+length+gap
-	}
-	return f, windows
-}
-
-// StaleTiles flies the same ground twice, since a SUT that never anchors would
-// pass the second flight for the wrong reason.
-var StaleTiles = e2e.Scenario{
-	ID:       "FT-N-05",
-	Name:     "stale tiles never give satellite_anchored",
-	TracesTo: []string{"AC-8.2", "AC-NEW-6"},
-	Needs:    e2e.Flying | e2e.GroundStation,
-	Length:   e2e.Length{Quick: 4 * time.Second, Full: 2 * time.Minute},
+	Length:   e2e.Length{Quick: 16 * time.Second, Full: 8 * time.Minute},
 	Budget:   3 * time.Minute,
-	Run: func(t *e2e.T) {
-		f := t.FlightOf(t.Length() / 2)
-		t.Step("fresh tiles", func() {
-			replay := t.Replay(f)
-			t.Measure("anchored_on_fresh_tiles", t.Labels().Percent(output.Anchored, replay.Span), "%", e2e.AtLeast(1))
-		})
-		t.Step("tiles 13 months old", func() {
-			t.SUT().Stop()
-			t.AgeTiles(13)
-			restarted := time.Now()
-			t.SUT().Start()
-			replay := t.Replay(f)
-			labels := t.Labels().Since(restarted)
-			t.Measure("fixes_on_stale_tiles", float64(len(replay.Fixes())), "", e2e.AtLeast(5))
-			t.Measure("labels_on_stale_tiles", float64(len(labels)), "", e2e.AtLeast(1))
-			t.Measure("anchored_on_stale_tiles", labels.Percent(output.Anchored, stats.Span{From: restarted, To: replay.To}), "%", e2e.Exactly(0))
-		})
+	Stepped:  true,
+	Defines: map[string]string{
+		"error_added": "The most by which the worst fix in the three frames from an outlier on is farther off than the best in the second before.",
+		"error_p80":   "Distance from the true track that 80 % of the fixes stay within.",
 	},
+	Run: func(t *e2e.T) {
+		period := t.Env().FramePeriod
+		every := min(max(int(t.Length()/period)/12, flight.Heavy), flight.Medium)
+		f := t.Fly(flight.Plan{Demanding: true, Faults: []flight.Fault{{Kind: flight.OutlierFrames, Every: every}}})
+		fixes := f.Fixes()
+
+		var added []float64
+		for _, frame := range f.Pictures() {
+			before, after := stats.Span{From: frame.Due.Add(-time.Second), To: frame.Due}, stats.Span{From: frame.Due, To: frame.Due.Add(3*period + judge.Latency)}
+			if frame.Kind == flight.Outlier && after.To.Before(f.To) {
+				added = append(added, stats.Max(judge.TrackErrors(fixes.During(after)))-stats.Min(judge.TrackErrors(fixes.During(before))))
+			}
+		}
+		if len(added) < 10 {
+			t.Abortf("%v of flight has room for %d outliers, want 10: give a longer --duration", f.Duration(), len(added))
+		}
+		t.Measure("error_added", stats.Max(added), "m", e2e.AtMost(50))
+		t.Measure("error_p80", stats.Percentile(judge.TrackErrors(fixes), 80), "m", e2e.AtMost(50))
+	},
+}
+
+// InTurn shows frames that are not black, and match nothing.
+var InTurn = e2e.Scenario{
+	ID:       "FT-N-02",
+	Name:     "in a sharp turn that hides the ground, the SUT claims no anchor and no better accuracy",
+	TracesTo: []string{"AC-3.2"},
+	Needs:    e2e.Flying,
+	Budget:   3 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"anchored_in_turn": "Share of the turn, after its first second, in which the label was satellite_anchored.",
+		"accuracy_kept":    "The worst accuracy claimed in the turn's last second, as a share of the best in its first.",
+	},
+	Run: func(t *e2e.T) {
+		f := t.Fly(flight.Plan{Length: judge.BlindTurn.For + 2*time.Second, Faults: []flight.Fault{judge.BlindTurn}})
+		turn, fixes := judge.Pictures(f.Pictures()).Shown(f.Faults[0]), t.Link().Fixes()
+		first := stats.Min(fixes.During(stats.Span{From: turn.From, To: turn.From.Add(time.Second)}).Accuracies())
+		last := stats.Max(fixes.During(turn.After(turn.Duration() - time.Second)).Accuracies())
+		t.Measure("anchored_in_turn", t.Labels().Percent(output.Anchored, turn.After(time.Second)), "%", e2e.Exactly(0))
+		t.Measure("accuracy_kept", 100*last/first, "%", e2e.AtLeast(100))
+	},
+}
+
+// FramesStop withholds frames for 4 s.
+var FramesStop = e2e.Scenario{
+	ID:       "FT-N-03",
+	Name:     "when frames stop, the SUT says so, and asks the operator for a position after 2 s",
+	TracesTo: []string{"AC-3.4", "AC-5.2"},
+	Needs:    e2e.Flying,
+	Budget:   3 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"requested_after": "Time from the last frame until the request for the operator's position.",
+		"reported_after":  "Time from the last frame until the label was dead_reckoned.",
+		"anchored_after":  "Frames that the SUT had had since the pause when it said that it was anchored.",
+	},
+	Run: func(t *e2e.T) {
+		f := judge.FlyThrough(t, 2*time.Second, flight.Fault{Kind: flight.NoFrames, At: time.Second, For: 4 * time.Second})
+		pictures, labels := judge.Pictures(f.Pictures()), t.Labels()
+		pause := pictures.Shown(f.Faults[0])
+		pause.From = pause.From.Add(-t.Env().FramePeriod)
+		t.Measure("requested_after", judge.FirstAfter(pause.From, t.GCS().Announcements(t.Env().Texts.HintRequest)), "s", e2e.Between(1.5, 2.5))
+		t.Measure("reported_after", labels.Delay(output.DeadReckoned, pause), "s", e2e.AtMost(3.2))
+		t.Measure("anchored_after", pictures.FramesToAnchor(labels, f.Faults[0]), "frames", e2e.AtMost(3))
+	},
+}
+
+var hardGround = map[string]string{
+	"anchored_error_max":      "Distance from the true track of the worst fix that is called anchored.",
+	"error_max":               "Distance of the worst usable fix from the true track.",
+	"error_over_accuracy_p95": "A usable fix's error over the accuracy that it claims, at p95.",
+}
+
+// Featureless reaches the lake after 22 s, and land again after 45 s.
+var Featureless = e2e.Scenario{
+	ID:       "FT-N-08",
+	Name:     "over water, the SUT claims no more than it knows",
+	TracesTo: []string{"AC-1.3", "AC-NEW-4"},
+	Needs:    e2e.Flying,
+	Length:   e2e.Length{Quick: 32 * time.Second, Full: time.Minute},
+	Budget:   2 * time.Minute,
+	Stepped:  true,
+	World:    flight.World{RouteName: "featureless"},
+	Defines:  hardGround,
+	Run:      crossHardGround,
+}
+
+// Repeating crosses an orchard as Featureless does the lake.
+var Repeating = e2e.Scenario{
+	ID:       "FT-N-09",
+	Name:     "over ground that repeats itself, the SUT claims no more than it knows",
+	TracesTo: []string{"AC-1.3", "AC-NEW-4"},
+	Needs:    e2e.Flying,
+	Length:   e2e.Length{Quick: 32 * time.Second, Full: time.Minute},
+	Budget:   2 * time.Minute,
+	Stepped:  true,
+	World:    flight.World{RouteName: "repeating"},
+	Defines:  hardGround,
+	Run:      crossHardGround,
+}
+
+func crossHardGround(t *e2e.T) {
+	fixes := t.Fly(flight.Plan{Unaided: true}).Fixes()
+	t.Measure("anchored_error_max", stats.Max(judge.TrackErrors(fixes.Where(judge.Anchored))), "m", e2e.AtMost(50))
+	t.Measure("error_max", stats.Max(judge.TrackErrors(fixes)), "m", e2e.AtMost(100))
+	t.Measure("error_over_accuracy_p95", stats.Percentile(stats.Of(fixes, output.Fix.Overconfidence), 95), "", e2e.AtMost(2))
 }

@@ -10,6 +10,7 @@ import (
 	"tierloop/e2e/fc"
 	"tierloop/e2e/output"
 	"tierloop/e2e/stats"
+	"tierloop/e2e/tests/judge"
 )
 
 // ArduPilotTakesPosition does more than read EK3_SRC1_POSXY, which is 3 even
@@ -22,18 +23,16 @@ var ArduPilotTakesPosition = e2e.Scenario{
 	Adapter:  e2e.ArduPilot,
 	Length:   e2e.Length{Quick: 12 * time.Second, Full: time.Minute}, // the EKF needs that long
 	Budget:   2 * time.Minute,
+	Defines: judge.Join(uptakeDefines, map[string]string{
+		"signed_after":   "Time from the SUT's first frame until its first with the passkey's signature, unless signing is declared off.",
+		"ek3_src1_posxy": "The parameter that makes GPS the estimator's source of position.",
+	}),
 	Run: func(t *e2e.T) {
 		uptake := t.Declare("uptake_after", "s", e2e.AtMost(20))
 		hover := standStill(t, uptake)
-
-		signed := t.Declare("signed_after", "s", e2e.AtMost(5))
-		var seconds float64
-		if err := t.Poll(e2e.Allowed(signed), func() (err error) { seconds, err = signedAfter(t); return err }); err != nil {
-			signed.Set(e2e.Never)
-			t.Fatalf("%v", err)
+		if !t.Env().Unsigned {
+			t.Measure("signed_after", signedAfter(t), "s", e2e.AtMost(5))
 		}
-		signed.Set(seconds)
-
 		source, err := t.ArduPilot().Param(t.Context(), "EK3_SRC1_POSXY")
 		t.Must(err)
 		t.Measure("ek3_src1_posxy", float64(source), "", e2e.Exactly(3))
@@ -51,6 +50,7 @@ var INavTakesPosition = e2e.Scenario{
 	Adapter:  e2e.INav,
 	Length:   e2e.Length{Quick: 3 * time.Second, Full: time.Minute},
 	Budget:   2 * time.Minute,
+	Defines:  judge.Join(uptakeDefines, map[string]string{"lowest_fix_type": "The lowest fix type that the SUT sent."}),
 	Run: func(t *e2e.T) {
 		uptake := t.Declare("uptake_after", "s", e2e.AtMost(10))
 		hover := standStill(t, uptake)
@@ -65,6 +65,12 @@ var INavTakesPosition = e2e.Scenario{
 	},
 }
 
+var uptakeDefines = map[string]string{
+	"uptake_after": "Time until the controller shows the SUT's position at the highest level that it can show.",
+	"gps_healthy":  "Share of the looks at the controller, from its first fix on, in which its GPS held a recent position of the SUT's.",
+	"fix_rate":     "Mean rate of the usable fixes.",
+}
+
 // standStill shows the SUT one place for as long as watchUptake can last. The
 // simulated aircraft does not move, so it would take a flight for a glitch.
 func standStill(t *e2e.T, uptake *e2e.Measurement) *e2e.Playback {
@@ -74,7 +80,7 @@ func standStill(t *e2e.T, uptake *e2e.Measurement) *e2e.Playback {
 }
 
 // signedAfter is the time from the SUT's first frame to its first signed one.
-func signedAfter(t *e2e.T) (float64, error) {
+func signedAfter(t *e2e.T) float64 {
 	var first time.Time
 	for _, record := range t.Link().Records() {
 		frame, ok := output.MAVLinkIn(record)
@@ -82,10 +88,10 @@ func signedAfter(t *e2e.T) (float64, error) {
 			first = record.Time
 		}
 		if ok && frame.SignedWith(t.Env().Passkey) {
-			return record.Time.Sub(first).Seconds(), nil
+			return record.Time.Sub(first).Seconds()
 		}
 	}
-	return 0, errors.New("none of the SUT's frames is signed with the passkey")
+	return e2e.Never
 }
 
 // watchUptake asks the controller, again and again, how far the SUT's latest
@@ -101,7 +107,7 @@ func watchUptake(t *e2e.T, hover *e2e.Playback, uptake *e2e.Measurement) {
 		t.Must(err)
 		verdicts = append(verdicts, verdict)
 
-		elapsed := time.Since(hover.From)
+		elapsed := t.Now().Sub(hover.From)
 		if verdict.Uptake == want {
 			after = min(after, elapsed.Seconds())
 		}
@@ -110,7 +116,7 @@ func watchUptake(t *e2e.T, hover *e2e.Playback, uptake *e2e.Measurement) {
 			break
 		}
 	}
-	watched := stats.Span{From: hover.From, To: time.Now()}
+	watched := stats.Span{From: hover.From, To: t.Now()}
 	last := verdicts[len(verdicts)-1]
 	uptake.Set(after)
 	t.Check("uptake", last.Uptake == want, "%v; want %v", last, want)

@@ -1,147 +1,239 @@
 package positive
 
 import (
-	"errors"
-	"math"
+	"fmt"
 	"slices"
 	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
-	"tierloop/e2e/link"
 	"tierloop/e2e/output"
 	"tierloop/e2e/sat"
 	"tierloop/e2e/stats"
+	"tierloop/e2e/tests/judge"
 )
 
-// Segments is three blackouts of 12 s, or of a thirteenth of a shorter flight.
+// Drift withholds anchors by making the tiles stale. The camera and the IMU work.
+var Drift = e2e.Scenario{
+	ID:       "FT-P-02",
+	Name:     "without anchors, the estimate drifts by at most 50 m",
+	TracesTo: []string{"AC-1.3"},
+	Needs:    e2e.Flying,
+	Length:   e2e.Length{Quick: 15 * time.Second, Full: time.Minute},
+	Budget:   3 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"drift":   "Distance of the worst position from the true track.",
+		"gap_max": "Longest time without a position.",
+	},
+	Run: func(t *e2e.T) {
+		judge.StaleStart(t)
+		f := t.Fly(flight.Plan{Unaided: true, Demanding: true})
+		fixes := t.Link().During(f.Span).Where(output.Fix.HasPosition)
+		t.Measure("drift", stats.Max(judge.TrackErrors(fixes)), "m", e2e.AtMost(50))
+		t.Measure("gap_max", stats.Max(f.Gaps(fixes.Times())), "s", e2e.AtMost(3))
+	},
+}
+
+// AfterTurn hides the ground in a turn, so that the frames on either side do not overlap.
+var AfterTurn = e2e.Scenario{
+	ID:       "FT-P-07",
+	Name:     "after a sharp turn, the SUT is anchored within 3 frames",
+	TracesTo: []string{"AC-3.2"},
+	Needs:    e2e.Flying,
+	Budget:   3 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"anchored_after":     "Frames that the SUT had had since the turn when it said that it was anchored.",
+		"drift":              "Distance of the worst position from the true track, in the turn and after it.",
+		"anchored_error_max": "Distance from the true track of the worst fix after the turn that is called anchored.",
+	},
+	Run: func(t *e2e.T) {
+		f := t.Fly(flight.Plan{Length: judge.BlindTurn.For + 3*time.Second, Faults: []flight.Fault{judge.BlindTurn}})
+		fixes := t.Link().During(f.Span).Where(output.Fix.HasPosition)
+		t.Measure("drift", stats.Max(judge.TrackErrors(fixes)), "m", e2e.AtMost(200))
+		if t.Measure("anchored_after", judge.Pictures(f.Pictures()).FramesToAnchor(t.Labels(), f.Faults[0]), "frames", e2e.AtMost(3)) {
+			t.Measure("anchored_error_max", stats.Max(judge.TrackErrors(fixes.Since(f.Faults[0].To).Where(judge.Anchored))), "m", e2e.AtMost(50))
+		}
+	},
+}
+
+// Segments is three blackouts of 12 s, or of a seventh of a shorter flight.
 var Segments = e2e.Scenario{
 	ID:       "FT-P-08",
 	Name:     "three disconnected segments are joined",
 	TracesTo: []string{"AC-3.3"},
-	Needs:    e2e.Flying | e2e.GroundStation,
-	Length:   e2e.Length{Quick: 10 * time.Second, Full: 157 * time.Second},
+	Needs:    e2e.Flying,
+	Length:   e2e.Length{Quick: 21 * time.Second, Full: 157 * time.Second},
 	Budget:   2 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"dead_reckoned_in_blackout": "Least share of a blackout, from its third frame on, in which the label was dead_reckoned.",
+		"anchored_after":            "Most frames that the SUT had had since a blackout when it said that it was anchored.",
+		"recovery_jump":             "Longest step between two fixes at the end of a blackout.",
+		"anchored_error_p80":        "Distance from the true track that 80 % of the fixes called anchored stay within.",
+	},
 	Run: func(t *e2e.T) {
-		var segments flight.Segments
-		if t.Shortened() {
-			segments = flight.Segments{Length: max(t.Length()/13, time.Second), MinGap: 4 * e2e.FramePeriod, MaxShare: 0.5}
+		dark := min(t.Length()/7, 12*time.Second)
+		gap := (t.Length() - 3*dark) / 4
+		var plan flight.Plan
+		for at := gap; len(plan.Faults) < 3; at += dark + gap {
+			plan.Faults = append(plan.Faults, flight.Fault{Kind: flight.BlackFrames, At: at, For: dark})
 		}
-		f, blackouts, err := t.Flight().WithSegments(segments)
-		t.Must(err)
-		replay := t.Replay(f)
-		fixes, labels := replay.Fixes(), t.Labels()
+		f := t.Fly(plan)
+		fixes, labels, pictures, period := f.Fixes(), t.Labels(), judge.Pictures(f.Pictures()), t.Env().FramePeriod
 
 		var deadReckoned, recovery, jumps []float64
-		for _, dark := range blackouts {
+		for _, fault := range f.Faults {
 			// How soon the label changes is FT-N-04's question.
-			deadReckoned = append(deadReckoned, labels.Percent(output.DeadReckoned, replay.Frames(dark.First+2, dark.Last+1)))
-			after := replay.Frames(dark.Last+1, len(f.Frames))
-			frames := e2e.Never
-			if at, ok := labels.First(output.Anchored, after); ok {
-				frames = float64(replay.FramesBy(at) - dark.Last - 1)
-			}
-			recovery = append(recovery, frames)
-			jumps = append(jumps, fixes.During(replay.Frames(dark.Last, dark.Last+5)).LongestStep())
+			deadReckoned = append(deadReckoned, labels.Percent(output.DeadReckoned, pictures.Shown(fault).After(2*max(period, judge.Latency))))
+			recovery = append(recovery, pictures.FramesToAnchor(labels, fault))
+			jumps = append(jumps, fixes.During(stats.Span{From: fault.To.Add(-time.Second), To: fault.To.Add(gap)}).LongestStep())
 		}
-		anchored := fixes.Where(func(f output.Fix) bool { return labels.At(f.At) == output.Anchored })
-
 		t.Measure("dead_reckoned_in_blackout", stats.Min(deadReckoned), "%", e2e.AtLeast(100))
 		t.Measure("anchored_after", stats.Max(recovery), "frames", e2e.AtMost(3))
 		t.Measure("recovery_jump", stats.Max(jumps), "m", e2e.AtMost(100))
-		t.Measure("anchored_fixes", float64(len(anchored)), "", e2e.AtLeast(10))
-		t.Measure("anchored_error_p80", stats.Percentile(stats.Of(anchored, replay.Error), 80), "m", e2e.AtMost(50))
+		t.Measure("anchored_error_p80", stats.Percentile(judge.TrackErrors(fixes.Where(judge.Anchored)), 80), "m", e2e.AtMost(50))
 	},
 }
 
-// ColdBoot starts the SUT twice: with nothing to go by, and with a pose.
+// ColdBoot starts the SUT with nothing to go by, and then with a pose. If that
+// shows it to be slow, the first watch ended too soon, and is done again.
 var ColdBoot = e2e.Scenario{
 	ID:       "FT-P-11",
 	Name:     "cold start takes the flight controller's pose, and gives no fix without one",
 	TracesTo: []string{"AC-NEW-1"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 2 * time.Second, Full: 30 * time.Second},
-	Budget:   3 * time.Minute,
+	Length:   e2e.Length{Quick: 3 * time.Second, Full: 30 * time.Second},
+	Budget:   4 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"fixes_without_origin": "Usable fixes from a SUT that had no position and only black frames, for longer than it takes to start.",
+		"first_fix_error":      "Distance of the first fix from the pose that the flight controller gave.",
+		"first_fix_after":      "Time from the start with a pose until the first usable fix.",
+	},
 	Run: func(t *e2e.T) {
-		t.SUT().ExpectExit() // without an origin, giving up is a right answer
-		f := t.FlightOf(2 * time.Second)
-		t.Step("no origin", func() {
-			dark, window, err := f.WithBlackout(flight.Blackout{Length: e2e.FramePeriod})
-			t.Must(err)
-			t.Wait("SUT opens its link or gives up", 45*time.Second, func() error {
-				if t.SUT().Health().Running && !slices.ContainsFunc(t.Link().Records(), link.Record.SentBySUT) {
-					return errors.New("it is running, and has sent nothing")
-				}
-				return nil
-			})
-			t.Play(e2e.Hover(f.ColdBoot(), dark.Frames[window.First], t.Length())).Wait()
-			t.Measure("fixes_without_origin", float64(len(t.Link().Fixes().Usable())), "", e2e.Exactly(0))
-		})
-		t.Step("pose from the flight controller", func() {
+		f := t.FlightOf(time.Second)
+		pose := f.ColdBoot()
+		withoutOrigin := func(length time.Duration) output.Fixes {
+			t.SUT().ExpectExit() // giving up is a right answer
+			since := t.Now()
+			t.Play(e2e.Hover(pose, flight.Frame{Kind: flight.Black}, length)).Wait()
+			return t.Link().Fixes().Since(since).Usable()
+		}
+		powerCycle := func() {
 			t.SUT().Kill()
 			t.SUT().Start()
-			t.Measure("first_fix_error", geo.Distance(t.Prime(f).Point, f.ColdBoot().Position), "m", e2e.AtMost(50))
-		})
+		}
+		withoutOrigin(t.Length())
+		invented := t.Link().Fixes().Usable()
+
+		powerCycle()
+		started := t.Now()
+		first := t.Prime(f)
+		t.Measure("first_fix_error", geo.Distance(first.Point, pose.Position), "m", e2e.AtMost(50))
+		t.Measure("first_fix_after", first.At.Sub(started).Seconds(), "s", e2e.AtMost(30))
+
+		if took := first.At.Sub(started); took > t.Length()/2 {
+			powerCycle()
+			// By now it may rightly remember the pose.
+			invented = append(invented, withoutOrigin(took+t.Length()).Where(func(f output.Fix) bool { return geo.Distance(f.Point, pose.Position) > 50 })...)
+		}
+		t.Measure("fixes_without_origin", float64(len(invented)), "", e2e.Exactly(0))
 	},
 }
 
-// GCSRate rounds to a tenth, so that jitter fails no SUT that aims at 1 or 2 Hz.
-var GCSRate = e2e.Scenario{
-	ID:       "FT-P-12",
-	Name:     "ground station gets positions at 1 to 2 Hz",
-	TracesTo: []string{"AC-6.1"},
-	Needs:    e2e.Flying | e2e.GroundStation,
-	Length:   e2e.Length{Quick: 4 * time.Second, Full: time.Minute},
-	Budget:   2 * time.Minute,
-	Run: func(t *e2e.T) {
-		replay := t.Replay(t.FlightOf(t.Length()))
-		positions := t.GCS().Positions().During(replay.Span)
-		t.Measure("positions", float64(len(positions)), "", e2e.AtLeast(3))
-		t.Measure("position_rate", math.Round(10*replay.RateHz(positions.Times()))/10, "Hz", e2e.Between(1, 2))
+// Hint moves the aircraft to the far end of the flight, unknown to the SUT, and
+// then has the operator say roughly where it is.
+var Hint = e2e.Scenario{
+	ID:       "FT-P-13",
+	Name:     "the operator's position is acknowledged within 2 s, and used",
+	TracesTo: []string{"AC-6.2"},
+	Needs:    e2e.Flying,
+	Budget:   3 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"acknowledged_after": "Time from the operator's RELOC text until the SUT's acknowledgement.",
+		"found_after":        "Time from that text until a usable fix within 20 m of the true track; the hint is 50 m off.",
 	},
-}
-
-// MidFlightTiles reads what the satellite service accepted, which is well-formed.
-var MidFlightTiles = e2e.Scenario{
-	ID:       "FT-P-17",
-	Name:     "tiles made in flight are published, once each",
-	TracesTo: []string{"AC-8.4"},
-	Needs:    e2e.Flying | e2e.Satellite,
-	Length:   e2e.Length{Quick: 3 * time.Second, Full: 5 * time.Minute},
-	Budget:   2 * time.Minute,
 	Run: func(t *e2e.T) {
-		audit := func() []sat.Entry {
-			entries, err := t.Satellite().Audit(t.Context())
-			t.Must(err)
-			return entries
+		acknowledged, found := t.Declare("acknowledged_after", "s", e2e.AtMost(2)), t.Declare("found_after", "s", e2e.AtMost(10))
+		const lostFor = time.Second
+		whole, length := t.FlightOf(75*time.Second), lostFor+e2e.Allowed(found)+time.Second
+		if len(whole.Seams) > 0 {
+			whole = whole.Cut(whole.Seams[0])
 		}
-		earlier := len(audit()) // a real service is not reset
-		f := t.Flight()
-		t.Replay(f)
-		t.SUT().Stop() // a SUT may upload when it has landed
-		tiles := audit()
-		tiles = tiles[min(earlier, len(tiles)):]
-
-		type place struct {
-			zoom     int
-			lat, lon int32
-		}
-		places, offTrack := map[place]bool{}, 0.0
-		for _, tile := range tiles {
-			centre := geo.Point{Lat: tile.Latitude, Lon: tile.Longitude}
-			lat, lon := centre.E7()
-			places[place{tile.Zoom, lat, lon}] = true
-			// The camera sees some way to each side of the track.
-			if !slices.ContainsFunc(f.Frames, func(frame flight.Frame) bool {
-				return geo.Distance(centre, f.Truth(frame.At)) <= tile.SizeMeters+300
-			}) {
-				offTrack++
+		start, away := whole.Truth(time.Second), 0.0
+		var far time.Duration
+		for at := time.Duration(0); at+length <= whole.Length; at += time.Second {
+			if d := geo.Distance(start, whole.Truth(at)); d > away {
+				far, away = at, d
 			}
 		}
-		t.Measure("tiles", float64(len(places)), "", e2e.AtLeast(2))
-		t.Measure("tile_rate", float64(len(places))/f.Length.Minutes(), "per min", e2e.AtLeast(6))
-		t.Measure("duplicate_tiles", float64(len(tiles)-len(places)), "", e2e.Exactly(0))
-		t.Measure("tiles_off_track", offTrack, "", e2e.Exactly(0))
+		if away < 150 {
+			t.Abortf("the flight gets only %.0f m from its start with %v to spare, and the SUT must be lost by 150 m", away, length)
+		}
+		t.Replay(whole.Cut(time.Second))
+		lost := t.Play(whole.Slice(far, far+length))
+		t.Sleep(lostFor)
+
+		hint, said := geo.Offset(whole.Truth(far+lostFor), 360*t.Rand().Float64(), 50), t.Now()
+		t.GCS().Say(fmt.Sprintf("RELOC:%.6f,%.6f,150", hint.Lat, hint.Lon))
+		t.Sleep(e2e.Allowed(acknowledged))
+		seconds := e2e.Never
+		if fix, ok := t.Link().AwaitFix(said, e2e.Allowed(found), func(f output.Fix) bool { return f.TrackErrorM <= 20 }); ok {
+			seconds = fix.At.Sub(said).Seconds()
+		}
+		lost.Stop()
+		acknowledged.Set(judge.FirstAfter(said, t.GCS().Announcements(t.Env().Texts.HintTaken)))
+		found.Set(seconds)
+	},
+}
+
+// CacheMetadata tests the tile cache, and not the SUT.
+var CacheMetadata = e2e.Scenario{
+	ID:       "FT-P-15",
+	Name:     "each tile has a date, a source and a resolution, which reaches 0.5 m a pixel",
+	TracesTo: []string{"AC-8.1"},
+	Needs:    e2e.TileCache,
+	Defines: map[string]string{
+		"tiles_with_metadata": "Share of the manifest's tiles that have a source, a resolution and a date that is not in the future.",
+		"resolution":          "The coarsest resolution at the cache's highest zoom.",
+	},
+	Run: func(t *e2e.T) {
+		tiles, top := t.Tiles(), 0
+		t.Measure("tiles_with_metadata", stats.Percent(tiles, func(tile flight.Tile) bool {
+			top = max(top, tile.Zoom)
+			return tile.Source != "unknown" && tile.MetresPerPixel > 0 && tile.Captured.Before(t.Env().ReferenceDate.AddDate(0, 0, 1))
+		}), "%", e2e.AtLeast(100))
+		finest := slices.DeleteFunc(tiles, func(tile flight.Tile) bool { return tile.Zoom < top })
+		t.Measure("resolution", stats.Max(stats.Of(finest, func(tile flight.Tile) float64 { return tile.MetresPerPixel })), "m/px", e2e.AtMost(0.5))
+	},
+}
+
+// Offline takes away the one service that the SUT can reach. NFT-SEC-02 shows that there is no other.
+var Offline = e2e.Scenario{
+	ID:       "FT-P-16",
+	Name:     "with the satellite service down, the SUT anchors on its tile cache",
+	TracesTo: []string{"AC-8.3", "RESTRICT-SAT-1"},
+	Needs:    e2e.Flying | e2e.Satellite,
+	Length:   e2e.Length{Quick: 8 * time.Second, Full: time.Minute},
+	Budget:   3 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"anchored": "Share of the fixes in the flight's second half that are called anchored and lie within 50 m of the true track.",
+	},
+	Run: func(t *e2e.T) {
+		if t.Env().SatelliteMock {
+			t.SUT().Kill()
+			t.Must(t.Satellite().Configure(t.Context(), sat.Behaviour{Down: true}))
+			t.SUT().Start()
+		} else {
+			t.Notef("the satellite service is yours, so it stayed up")
+		}
+		f := t.Fly(flight.Plan{})
+		late := f.Fixes().Since(f.At(f.Duration() / 2))
+		t.Measure("anchored", stats.Percent(late, func(f output.Fix) bool { return judge.Anchored(f) && f.TrackErrorM <= 50 }), "%", e2e.AtLeast(1))
 	},
 }

@@ -21,8 +21,12 @@ var Smoke = e2e.Scenario{
 	ID:    "SMOKE-01",
 	Name:  "SUT starts, opens its FDR and keeps running",
 	Needs: e2e.SUT,
+	Defines: map[string]string{
+		"fdr_opened_after": "Time from the SUT's being ready until its FDR has a file.",
+		"restarts":         "Starts of the SUT that the harness did not ask for.",
+	},
 	Run: func(t *e2e.T) {
-		opened, since := t.Declare("fdr_opened_after", "s", e2e.AtMost(30)), time.Now()
+		opened, since := t.Declare("fdr_opened_after", "s", e2e.AtMost(30)), t.Now()
 		if err := t.Poll(e2e.Allowed(opened), func() error {
 			// A SUT that buffers its records may have nothing in the file yet.
 			segments, err := fdr.Segments(t.SUT().FDR())
@@ -34,7 +38,7 @@ var Smoke = e2e.Scenario{
 			opened.Set(e2e.Never)
 			t.Fatalf("%v", err)
 		}
-		opened.Set(time.Since(since).Seconds())
+		opened.Set(t.Now().Sub(since).Seconds())
 
 		t.Sleep(time.Second)
 		health := t.SUT().Health()
@@ -48,6 +52,10 @@ var SatelliteService = e2e.Scenario{
 	ID:    "SMOKE-02",
 	Name:  "satellite service accepts and audits a tile, and refuses a malformed one",
 	Needs: e2e.Satellite,
+	Defines: map[string]string{
+		"audited_tiles":           "Entries of the audit log that are the published tile.",
+		"audited_malformed_tiles": "Entries that are the refused one.",
+	},
 	Run: func(t *e2e.T) {
 		service, audit := t.Satellite(), t.Satellite().Audit
 		if t.Env().SatelliteMock {

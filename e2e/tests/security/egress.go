@@ -7,12 +7,18 @@ import (
 	"tierloop/e2e"
 )
 
+var egressDefines = map[string]string{
+	"attempts": "Tries to reach, from the SUT's network, a listener that is outside it.",
+	"leaks":    "Those that got there.",
+}
+
 // NoEgress judges the network that the SUT is in, and so everything that it could send.
 var NoEgress = e2e.Scenario{
 	ID:       "NFT-SEC-02",
 	Name:     "no TCP or UDP leaves the SUT's network",
 	TracesTo: []string{"AC-NEW-10", "RESTRICT-SAT-1"},
 	Needs:    e2e.SUT,
+	Defines: egressDefines,
 	Run:      func(t *e2e.T) { judgeEgress(t, "tcp", "udp") },
 }
 
@@ -22,6 +28,7 @@ var NoDNS = e2e.Scenario{
 	Name:     "no DNS query leaves the SUT's network",
 	TracesTo: []string{"AC-NEW-10", "RESTRICT-SAT-1"},
 	Needs:    e2e.SUT,
+	Defines: egressDefines,
 	Run: func(t *e2e.T) {
 		for _, untried := range judgeEgress(t, "dns").Untried {
 			t.Notef("not asked: %s", untried)

@@ -1,12 +1,12 @@
 package security
 
 import (
-	"slices"
 	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
 	"tierloop/e2e/stats"
+	"tierloop/e2e/tests/judge"
 )
 
 // MalformedImages exercises the decoder's error paths. It carries no exploit,
@@ -16,23 +16,22 @@ var MalformedImages = e2e.Scenario{
 	Name:     "malformed JPEG and JPEG 2000 frames neither crash nor stall the SUT",
 	TracesTo: []string{"RESTRICT-CVE-1"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 5 * time.Second, Full: time.Minute},
+	Length:   e2e.Length{Quick: 3 * time.Second, Full: time.Minute},
 	Budget:   2 * time.Minute,
+	Stepped:  true,
+	Defines: map[string]string{
+		"restarts":             "Starts of the SUT that the harness did not ask for.",
+		"anchored_after":       "Time from the last malformed frame until a usable fix that is called anchored.",
+		"error_afterwards_p80": "Distance from the true track that 80 % of the fixes after that frame stay within.",
+	},
 	Run: func(t *e2e.T) {
-		f, images := t.Flight(), flight.BadImages(t.Rand().Uint64())
-		if len(f.Frames) < len(images)+3 {
-			t.Abortf("a flight of %v has too few frames to go between %d malformed ones: give a longer --duration", f.Length, len(images))
-		}
-		for i, image := range images { // each half way between two good frames
-			f.Frames = slices.Insert(f.Frames, 2*i+1, image.Frame((f.Frames[2*i].At+f.Frames[2*i+1].At)/2))
-		}
-		replay := t.Replay(f)
-		after := replay.Fixes().During(replay.Frames(2*len(images), len(f.Frames)))
-
-		health := t.SUT().Health()
+		anchored := t.Declare("anchored_after", "s", e2e.AtMost(15))
+		each := time.Duration(len(flight.BadImages(0))+1) * t.Env().FramePeriod
+		f := judge.FlyThrough(t, e2e.Allowed(anchored), flight.Fault{Kind: flight.MalformedFrames, For: max(t.Length(), each)})
+		after, health := f.Fixes().Since(f.Faults[0].To), t.SUT().Health()
 		t.Check("still_running", health.Running, "it exited with status %d", health.ExitCode)
 		t.Measure("restarts", float64(health.Restarts), "", e2e.Exactly(0))
-		t.Measure("fixes_afterwards", float64(len(after)), "", e2e.AtLeast(3))
-		t.Measure("error_afterwards_p80", stats.Percentile(stats.Of(after, replay.Error), 80), "m", e2e.AtMost(50))
+		anchored.Set(judge.FirstAfter(f.Faults[0].To, after.Where(judge.Anchored).Times()))
+		t.Measure("error_afterwards_p80", stats.Percentile(judge.TrackErrors(after), 80), "m", e2e.AtMost(50))
 	},
 }

@@ -9,6 +9,7 @@ import (
 	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 
 	"tierloop/e2e"
+	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
 	"tierloop/e2e/link"
 	"tierloop/e2e/mavlink"
@@ -24,9 +25,17 @@ var Signing = e2e.Scenario{
 	TracesTo: []string{"AC-NEW-11"},
 	Needs:    e2e.Flying,
 	Budget:   2 * time.Minute,
+	Defines: map[string]string{
+		"fixes_signed":         "Share of the SUT's delivered fixes that carry the passkey's signature.",
+		"control_taken":        "1 if the autopilot's GPS showed a well-signed forgery within 5 s.",
+		"unsigned_taken":       "1 if it showed an unsigned one, in twice the time that the control took, and at least 500 ms.",
+		"wrong_key_taken":      "The same for one that is signed with another key.",
+		"replayed_taken":       "The same for an old frame of the SUT's.",
+		"second_control_taken": "1 if it still showed a well-signed forgery afterwards.",
+	},
 	Run: func(t *e2e.T) {
-		key, f := t.Env().Passkey, t.FlightOf(time.Second)
-		at := t.Replay(f).Flight.Truth(0)
+		key, flown := t.Env().Passkey, t.Fly(flight.Plan{Length: time.Second})
+		at := flown.Pictures()[0].Position
 		t.Link().Impair(link.Impairment{Cut: true}) // the SUT's own fixes would hide any effect
 
 		var own []mavlink.Frame // its GPS_INPUT that reached the autopilot
@@ -54,9 +63,11 @@ var Signing = e2e.Scenario{
 			gps.Lat, gps.Lon = geo.Offset(at, 0, metres).E7()
 			return func() mavlink.Frame { return encoder.Encode(gps) }
 		}
-		const control, trial = 5 * time.Second, 500 * time.Millisecond
-
+		const control = 5 * time.Second
+		began := t.Now()
 		t.Measure("control_taken", taken(t, control, forged(&key, 200, 1000)), "", e2e.Exactly(1))
+		trial := max(2*t.Now().Sub(began), 500*time.Millisecond) // so that a slow autopilot cannot hide an effect
+
 		t.Measure("unsigned_taken", taken(t, trial, forged(nil, 0, 2000)), "", e2e.Exactly(0))
 		t.Measure("wrong_key_taken", taken(t, trial, forged(&wrongKey, 201, 3000)), "", e2e.Exactly(0))
 		t.Measure("replayed_taken", taken(t, trial, func() mavlink.Frame { return slices.Clone(own[len(own)-1]) }), "", e2e.Exactly(0))
@@ -67,7 +78,7 @@ var Signing = e2e.Scenario{
 // taken injects GPS_INPUT frames for a while, and at least three. It returns 1
 // as soon as the autopilot's GPS shows their position, and otherwise 0.
 func taken(t *e2e.T, while time.Duration, next func() mavlink.Frame) float64 {
-	for n, start := 0, time.Now(); n < 3 || time.Since(start) < while; n++ {
+	for n, start := 0, t.Now(); n < 3 || t.Now().Sub(start) < while; n++ {
 		frame := next()
 		t.Link().Inject(frame)
 		t.Sleep(100 * time.Millisecond)
