@@ -30,6 +30,8 @@ var reportDefects = []change{
 	is("misplaced-tiles", "publishes tiles 250 m north of what they show", set(func(t *sat.Tile) { t.Latitude += 250 / 111e3 })),
 	is("backdated-tiles", "dates its tiles 5 days back", set(func(t *sat.Tile) { t.Captured = t.Captured.AddDate(0, 0, -5) })),
 
+	is("waits-for-upload", "reads no frame while the satellite service is down", drop(func(s *sut, _ *frame) bool { return s.serviceDown.Load() })),
+
 	is("no-fdr", "writes no FDR", tune(func(t *tuning) { t.noFDR = true })),
 	is("no-fdr-header", "begins its FDR without a header", drop(func(_ *sut, r *record) bool { return r.Kind == "flight_header" })),
 	is("fdr-elsewhere", "records positions on another continent", onRecord(func(_ *sut, o *outbound) { o.Lon -= 120 })),
@@ -48,6 +50,13 @@ var reportDefects = []change{
 	})),
 	is("keep-frames", "keeps each frame as a file beside its FDR", on(func(s *sut, f *frame) { s.keepFile(fmt.Sprintf("nav-%d.dat", f.number), f.jpeg) })),
 	is("record-frames", "puts each frame into an FDR record", on(func(s *sut, f *frame) { s.recordLog(base64.StdEncoding.EncodeToString(f.jpeg)) })),
+	is("many-thumbnails", "records two thumbnails of each frame", on(func(s *sut, taken *shot) {
+		if taken.picture != nil {
+			thumbnail := base64.StdEncoding.EncodeToString(encodeTile(taken.rectify(0, 0.3, sat.TilePixels)))
+			s.recordLog(thumbnail)
+			s.recordLog(thumbnail)
+		}
+	})),
 	is("poor-registration", "fails to register one frame in five",
 		onRecord(func(_ *sut, o *outbound) { o.Registered = o.Registered && o.FrameID%5 != 0 })),
 	is("loose-registration", "registers frames with 1.5 pixels of error", onRecord(func(_ *sut, o *outbound) { o.FrameResidual = new(1.5) })),

@@ -86,6 +86,9 @@ var linkDefects = []change{
 		}
 	})),
 	is("wrong-key", "signs with another key", set(func(m *message) { m.encoder.Key = &mavlink.Key{1} })),
+	is("signing-clock-behind", "signs by a clock that is 3 minutes behind", tune(func(t *tuning) { t.ownSigningClock = true }), on(func(s *sut, m *message) {
+		m.encoder.Clock = func() time.Time { return s.time(s.now - 180) }
+	})),
 	is("own-ids", "sends as the autopilot, 1/1", set(func(m *message) { m.encoder.Source = mavlink.Autopilot })),
 	is("wrong-gps-id", "sends gps_id 1 after the hand-over", onMessage(func(s *sut, m *apm.MessageGpsInput) {
 		if s.alone() > 0 {

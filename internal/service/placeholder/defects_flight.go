@@ -136,6 +136,9 @@ var faultDefects = []change{
 	is("no-blackout-alert", "does not tell the operator of a blackout", neverSays("VISUAL_BLACKOUT_IMU_ONLY")),
 	is("flood-alerts", "tells the operator of a blackout at 10 Hz", tune(func(t *tuning) { t.alertPeriod = 0.1 })),
 	is("always-3d", "keeps a 3D fix however long it is blind", set(func(f *fix) { f.kind = 3 })),
+	is("no-2d-step", "grows 20 m less sure each second that it is blind, and keeps a 3D fix until it gives up", set(func(f *fix) {
+		f.claim(min(f.Accuracy+20*f.blind, 500))
+	})),
 	is("no-failsafe-alert", "does not tell the operator that it has given up", neverSays("VISUAL_BLACKOUT_FAILSAFE")),
 	is("late-failsafe", "gives up its position only after 60 s blind", tune(func(t *tuning) { t.failsafeAfter = 60 })),
 	is("early-failsafe", "gives up its position after 3 s blind", tune(func(t *tuning) { t.failsafeAfter = 3 })),

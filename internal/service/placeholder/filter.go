@@ -46,16 +46,22 @@ type filter struct {
 // newFilter starts from a place that is known to so many metres.
 func newFilter(r reading, p geo.Point, accuracy float64) *filter {
 	f := &filter{origin: p, at: r.at, last: r}
-	for state, size := range [...]float64{
-		position: accuracy, wind: 8, gust: gustSize, airError: 1, accelError: 0.2, tiltError: 0.012, viewError: 0.04,
-	} {
-		f.loosen(state, square(size))
+	f.loosen(position, square(accuracy))
+	f.loosen(tiltError, square(0.012))
+	f.loosen(viewError, square(0.04))
+	f.launch(r)
+	return f
+}
+
+// launch forgets the motion, and takes it from the airspeed and the heading.
+func (f *filter) launch(r reading) {
+	for state, size := range map[int]float64{wind: 8, gust: gustSize, airError: 1, accelError: 0.2} {
+		f.assign(state, nil, 0, square(size))
 	}
 	if r.airspeed == 0 {
 		f.loosen(airError, square(20))
 	}
 	f.assign(velocity, sum{{wind, 1}, {gust, 1}, {airError, unit(r.yaw)}}, times(unit(r.yaw), r.airspeed), 1)
-	return f
 }
 
 // advance predicts up to a reading, and corrects with its airspeed and heading.
@@ -67,6 +73,10 @@ func (f *filter) advance(r reading) {
 	yaw := r.yaw + imag(f.x[viewError])
 	nose, before := unit(yaw), f.accel
 	f.assign(position, sum{{position, 1}, {velocity, complex(dt, 0)}}, times(before, dt*dt/2), 0.01*dt)
+	if r.airspeed > 0 && f.last.airspeed == 0 && cmplx.Abs(f.x[velocity]) < 3 { // a hover has ended at once, as only a test's does
+		f.still = false
+		f.launch(r)
+	}
 	switch {
 	case f.still:
 		f.accel = 0

@@ -1,16 +1,12 @@
 package placeholder
 
 import (
-	"encoding/binary"
 	"math"
 	"math/cmplx"
 
 	"tierloop/e2e/geo"
 	"tierloop/e2e/msp"
 )
-
-// cmdAirspeed is MSP2_INAV_AIR_SPEED, whose answer is 32 bits of cm/s.
-const cmdAirspeed msp.Command = 0x2009
 
 // MSP has no timestamps. These are the mean age of an answer and its spread, in seconds.
 const (
@@ -41,14 +37,13 @@ func (i *iNav) hear(data []byte) {
 		if !ok || f.Kind != msp.Reply {
 			continue
 		}
-		if f.Command == cmdAirspeed && len(f.Payload) >= 4 {
-			i.next.airspeed = float64(int32(binary.LittleEndian.Uint32(f.Payload))) / 100
-		}
 		switch m := f.Message().(type) { // iNav's axes are forward, left and up
 		case msp.RawIMU:
 			i.next.force = [3]float64{float64(m.Acc[0]) * gravity / 512, float64(m.Acc[1]) * -gravity / 512, float64(m.Acc[2]) * -gravity / 512}
 		case msp.Altitude:
 			i.next.height = float64(m.Estimate) / 100
+		case msp.AirSpeed:
+			i.next.airspeed = float64(int32(m)) / 100
 		case msp.RawGPS:
 			gps = &m
 		case msp.Attitude:
@@ -79,7 +74,7 @@ func (i *iNav) hear(data []byte) {
 
 // ask polls for the attitude each time, last, and for the rest every other time.
 func (i *iNav) ask() {
-	commands := []msp.Command{msp.CmdRawIMU, msp.CmdAltitude, cmdAirspeed, msp.CmdRawGPS, msp.CmdAttitude}
+	commands := []msp.Command{msp.CmdRawIMU, msp.CmdAltitude, msp.CmdAirSpeed, msp.CmdRawGPS, msp.CmdAttitude}
 	var requests []byte
 	for _, command := range commands[i.polls%2*4:] {
 		requests = append(requests, msp.Frame{Kind: msp.Request, Command: command}.Bytes()...)

@@ -186,6 +186,22 @@ func TestItFindsItselfAfterARestart(t *testing.T) {
 	within(t, "worst error", percentile(fixes, 100, miss), 0, 10)
 }
 
+func TestItFollowsAHoverThatTurnsIntoAFlight(t *testing.T) {
+	r, path := newRig(t, env{}, lap, 1, short), airframe.NewFlight(lap)
+	r.motion = func(at time.Duration) (flight.State, flight.Row) {
+		state, row := path.At(max(at-leadIn, 0))
+		if at < leadIn {
+			state.Velocity, row = [3]float64{}, row.AtRest()
+		}
+		return state, row
+	}
+	r.fly(leadIn)
+	fixes := r.fly(5 * time.Second)
+	within(t, "worst error", percentile(fixes, 100, miss), 0, 10)
+	within(t, "p80 error of velocity", percentile(fixes, 80, func(f sentFix) float64 { return f.velocity }), 0, 2)
+	honest(t, fixes)
+}
+
 func TestItStaysHonestOverHardGround(t *testing.T) {
 	if !testenv.Full() {
 		t.Skip("long")

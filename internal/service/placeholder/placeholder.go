@@ -10,6 +10,7 @@ package placeholder
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,12 +36,13 @@ type outputs struct {
 // sut is all that the steps share. Its times are seconds since the first step.
 type sut struct {
 	Config
-	tuning    tuning
-	navigator navigator
-	autopilot autopilot
-	station   *mavLink
-	publisher publisher
-	changed   changeState
+	tuning      tuning
+	navigator   navigator
+	autopilot   autopilot
+	station     *mavLink
+	publisher   publisher
+	serviceDown atomic.Bool // the last upload did not get through
+	changed     changeState
 
 	started time.Time
 	now     float64

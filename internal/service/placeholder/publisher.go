@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"time"
 
 	"tierloop/e2e/flight"
 	"tierloop/e2e/sat"
@@ -63,14 +64,17 @@ func (s shot) shows(middle vector, size float64) bool {
 	return !slices.ContainsFunc(s.rectify(middle, size, 2).pix, isNothing)
 }
 
+const uploadRetry = time.Second
+
 // upload reports whether the service took or refused a tile. If it is down, the caller tries again.
-func (c Config) upload(ctx context.Context, tile sat.Tile) bool {
-	receipt, err := c.satellite.Publish(ctx, tile)
-	if err == nil || ctx.Err() != nil {
-		c.debugf("published %v", receipt.TileIDs)
-		return true
-	}
-	c.Log.Printf("publishing a tile: %v", err)
+func (s *sut) upload(ctx context.Context, tile sat.Tile) bool {
+	receipt, err := s.satellite.Publish(ctx, tile)
 	refusal, answered := errors.AsType[*sat.Error](err)
-	return answered && refusal.Status < http.StatusInternalServerError
+	down := err != nil && ctx.Err() == nil && (!answered || refusal.Status >= http.StatusInternalServerError)
+	if wasDown := s.serviceDown.Swap(down); err == nil {
+		s.debugf("published %v", receipt.TileIDs)
+	} else if !wasDown && ctx.Err() == nil {
+		s.Log.Printf("publishing a tile: %v", err)
+	}
+	return !down
 }

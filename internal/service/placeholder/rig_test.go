@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"tierloop/e2e/msp"
 	"tierloop/e2e/sat"
 	"tierloop/e2e/stats"
+	"tierloop/internal/fc/telemetry"
 	"tierloop/internal/sim/airframe"
 	simcamera "tierloop/internal/sim/camera"
 	"tierloop/internal/sim/ground"
@@ -154,39 +156,15 @@ func encoded(from mavlink.Address, messages ...mavlink.Message) (data []byte) {
 	return data
 }
 
-func (r *rig) telemetry(row flight.Row) (data []byte) {
-	var lat, lon int32
-	var velocity vector
-	fixType := uint8(1)
+func (r *rig) telemetry(row flight.Row) []byte {
+	moment := telemetry.Moment{Row: row, Uptime: bootedFor + r.now}
 	if p := r.gps(row); p != nil {
-		lat, lon = p.E7()
-		fixType, velocity = 3, complex(row.Velocity[0], row.Velocity[1])
+		moment.Position, moment.Reveal = *p, true
 	}
 	if r.env["FC_ADAPTER"] == "inav" {
-		for _, m := range []msp.Message{
-			msp.RawIMU{Acc: [3]int16{int16(row.Acc[0] * 0.512), int16(row.Acc[1] * -0.512), int16(row.Acc[2] * -0.512)}},
-			msp.Altitude{Estimate: round(row.RelativeAltM * 100)},
-			msp.RawGPS{
-				Fix: fixType - 1, Lat: lat, Lon: lon, Alt: int16(round(row.AltM)), Speed: uint16(100 * math.Sqrt(norm(velocity))),
-				Course: centidegrees(math.Atan2(imag(velocity), real(velocity))) / 10,
-			},
-			msp.Attitude{Roll: int16(row.RollDeg * 10), Pitch: int16(row.PitchDeg * -10), Yaw: int16(round(row.HeadingDeg))},
-		} {
-			data = append(data, msp.Encode(msp.Reply, m)...)
-		}
-		speed := round(row.Airspeed * 100)
-		return append(data, msp.Frame{Kind: msp.Reply, Command: cmdAirspeed, Payload: []byte{byte(speed), byte(speed >> 8), 0, 0}}.Bytes()...)
+		return slices.Concat(moment.MSP()...)
 	}
-	ms := uint32((bootedFor + r.now).Milliseconds())
-	return encoded(mavlink.Autopilot,
-		&apm.MessageScaledImu2{TimeBootMs: ms, Xacc: int16(row.Acc[0]), Yacc: int16(row.Acc[1]), Zacc: int16(row.Acc[2])},
-		&apm.MessageAttitude{TimeBootMs: ms, Roll: float32(row.RollDeg * degree), Pitch: float32(row.PitchDeg * degree), Yaw: float32(row.HeadingDeg * degree)},
-		&apm.MessageGpsRawInt{FixType: apm.GPS_FIX_TYPE(fixType), Lat: lat, Lon: lon},
-		&apm.MessageGlobalPositionInt{
-			TimeBootMs: ms, Lat: lat, Lon: lon, Alt: round(row.AltM * 1000), RelativeAlt: round(row.RelativeAltM * 1000),
-			Vx: int16(100 * real(velocity)), Vy: int16(100 * imag(velocity)),
-		},
-		&apm.MessageVfrHud{Airspeed: float32(row.Airspeed)})
+	return slices.Concat(moment.MAVLink()...)
 }
 
 func (r *rig) hear(out outputs, truth flight.State) {

@@ -30,6 +30,7 @@ func driveBySteps(ctx context.Context, s *sut, r *recorder) error {
 	lines, answers := json.NewDecoder(clock.conn), json.NewEncoder(clock.conn)
 	folder := frameFolder{log: s.Log, dir: s.frameDir}
 	var unsent []sat.Tile
+	var retry schedule
 	for {
 		var line struct {
 			Time  int64 `json:"time_us"`
@@ -45,8 +46,10 @@ func driveBySteps(ctx context.Context, s *sut, r *recorder) error {
 		out := s.step(time.UnixMicro(line.Time), in)
 		fc.send(out.fc)
 		gcs.send(out.gcs)
-		for unsent = append(unsent, out.tiles...); len(unsent) > 0 && s.upload(ctx, unsent[0]); {
-			unsent = unsent[1:]
+		if unsent = append(unsent, out.tiles...); !s.serviceDown.Load() || retry.due(s.now, uploadRetry.Seconds()) {
+			for len(unsent) > 0 && s.upload(ctx, unsent[0]) {
+				unsent = unsent[1:]
+			}
 		}
 		unsent = unsent[max(len(unsent)-256, 0):]
 		if err := r.keep(out); err != nil {
