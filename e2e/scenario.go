@@ -30,7 +30,7 @@ type Scenario struct {
 	// World changes the configured route or wind.
 	World flight.World
 	// Settings are configuration keys, such as "sut.fdr.smoothed". Until they are
-	// set the scenario is skipped, and its row says so.
+	// set the scenario is skipped, and its row says so. "sut.fdr.small_cap" also starts the SUT with that cap.
 	Settings []string
 	// Defines has one sentence for each measurement, which the report shows.
 	Defines map[string]string

@@ -21,7 +21,8 @@ type Tile struct {
 	Captured       time.Time `json:"captured"` // midnight UTC when the manifest has only a date
 	Source         string    `json:"source"`
 	MetresPerPixel float64   `json:"m_per_px"`
-	Path           string    `json:"path"` // of the JPEG, as in Frame
+	Path           string    `json:"path"`  // of the JPEG, as in Frame
+	Bytes          int64     `json:"bytes"` // of that file
 	SHA256         string    `json:"sha256"`
 	Provenance     string    `json:"provenance"`
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -230,6 +231,9 @@ func (a *attempt) launch(ctx context.Context) (sut.Launch, error) {
 		addresses.Camera, err = a.openStream(ctx)
 	}
 	launch := a.cfg.Launch(cellOf(a.item), addresses)
+	if names := recordNames(a.cfg); slices.Contains(a.item.Scenario.Settings, "sut.fdr.small_cap") {
+		launch.Env[names.CapVariable] = strconv.Itoa(names.SmallCap)
+	}
 	launch.MeasuresBoard = a.needs(e2e.Bench)
 	a.canaries.Give(&launch)
 	return launch, err

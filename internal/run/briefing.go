@@ -40,6 +40,7 @@ func recordNames(cfg *config.Config) sut.Records {
 		r.RegisteredField, r.CandidatesField = cmp.Or(r.RegisteredField, "registered"), cmp.Or(r.CandidatesField, "candidates")
 		r.FrameErrorField, r.AnchorErrorField = cmp.Or(r.FrameErrorField, "frame_reprojection_px"), cmp.Or(r.AnchorErrorField, "anchor_reprojection_px")
 		r.Smoothed = cmp.Or(r.Smoothed, "smoothed_estimate")
+		r.CapVariable, r.SmallCap = cmp.Or(r.CapVariable, "PLACEHOLDER_FDR_CAP"), cmp.Or(r.SmallCap, 12<<10)
 	}
 	return r
 }

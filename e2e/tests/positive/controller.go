@@ -2,7 +2,6 @@ package positive
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 

@@ -1,6 +1,7 @@
 package positive
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -16,8 +17,8 @@ import (
 )
 
 const (
-	timePerStill = 5 * time.Second
-	settleTime   = 500 * time.Millisecond // for a SUT that smooths its output
+	timePerStill  = 5 * time.Second
+	settleTime    = 500 * time.Millisecond // for a SUT that smooths its output
 	plannedStills = 60
 )
 

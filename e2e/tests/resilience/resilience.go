@@ -2,7 +2,6 @@
 package resilience
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"time"

@@ -2,6 +2,7 @@
 package resourcelimit
 
 import (
+	"cmp"
 	"time"
 
 	"tierloop/e2e"

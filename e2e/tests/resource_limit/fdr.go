@@ -1,7 +1,6 @@
 package resourcelimit
 
 import (
-	"fmt"
 	"path"
 	"time"
 
@@ -63,22 +62,15 @@ var FDRCap = e2e.Scenario{
 		"unlogged_drops": unloggedDrops,
 	},
 	Run: func(t *e2e.T) {
-		names := t.Env().Records
-		t.SUT().Stop()
-		w := newWatcher(t)
-		earlier := w.look()
-		t.SUT().Setenv(names.CapVariable, fmt.Sprint(names.SmallCap))
-		t.SUT().Start()
-
-		limit := float64(names.SmallCap)
-		full := func() bool { return w.written-earlier > 1.5*limit }
+		w, limit := newWatcher(t), float64(t.Env().Records.SmallCap)
+		full := func() bool { return w.written > 1.5*limit }
 		if w.follow(t.TakeOff(flight.Plan{Repeats: true}), 250*time.Millisecond, full); !full() {
-			t.Abortf("in %v the SUT wrote %.0f bytes, too few to pass its cap of %d: lower sut.fdr.small_cap, or give a longer --duration",
-				t.Length(), w.written-earlier, names.SmallCap)
+			t.Abortf("in %v the SUT wrote %.0f bytes, too few to pass its cap of %.0f: lower sut.fdr.small_cap, or give a longer --duration",
+				t.Length(), w.written, limit)
 		}
 		t.SUT().Stop() // which flushes its FDR
 		w.look()
-		t.Measure("cap_used", 100*(w.peak-earlier)/limit, "%", e2e.AtMost(100))
+		t.Measure("cap_used", 100*w.peak/limit, "%", e2e.AtMost(100))
 		t.Measure("unlogged_drops", w.unlogged(), "segments", e2e.Exactly(0))
 	},
 }
@@ -137,7 +129,9 @@ type watcher struct {
 	logged        map[string]bool  // the records of drops
 }
 
-func newWatcher(t *e2e.T) *watcher { return &watcher{t: t, largest: map[string]int64{}, logged: map[string]bool{}} }
+func newWatcher(t *e2e.T) *watcher {
+	return &watcher{t: t, largest: map[string]int64{}, logged: map[string]bool{}}
+}
 
 // look returns how many bytes have been seen written in all.
 func (w *watcher) look() float64 {

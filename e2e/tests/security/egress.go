@@ -18,7 +18,7 @@ var NoEgress = e2e.Scenario{
 	Name:     "no TCP or UDP leaves the SUT's network",
 	TracesTo: []string{"AC-NEW-10", "RESTRICT-SAT-1"},
 	Needs:    e2e.SUT,
-	Defines: egressDefines,
+	Defines:  egressDefines,
 	Run:      func(t *e2e.T) { judgeEgress(t, "tcp", "udp") },
 }
 
@@ -28,7 +28,7 @@ var NoDNS = e2e.Scenario{
 	Name:     "no DNS query leaves the SUT's network",
 	TracesTo: []string{"AC-NEW-10", "RESTRICT-SAT-1"},
 	Needs:    e2e.SUT,
-	Defines: egressDefines,
+	Defines:  egressDefines,
 	Run: func(t *e2e.T) {
 		for _, untried := range judgeEgress(t, "dns").Untried {
 			t.Notef("not asked: %s", untried)

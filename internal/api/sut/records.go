@@ -13,11 +13,13 @@ type Records struct {
 	StrategyField string `yaml:"strategy_field" json:"strategy_field" doc:"Payload field that shows the active VIO strategy. Without it, run.json calls each cell unconfirmed."`
 
 	// A scenario that needs one of these is not planned until it is named.
-	RegisteredField string `yaml:"registered_field" json:"registered_field" doc:"Payload field of an estimate that is true when its frame registered against the one before."`
-	FrameErrorField string `yaml:"frame_error_field" json:"frame_error_field" doc:"Payload field of an estimate that holds the reprojection error between frames, in pixels."`
+	RegisteredField  string `yaml:"registered_field" json:"registered_field" doc:"Payload field of an estimate that is true when its frame registered against the one before."`
+	FrameErrorField  string `yaml:"frame_error_field" json:"frame_error_field" doc:"Payload field of an estimate that holds the reprojection error between frames, in pixels."`
 	AnchorErrorField string `yaml:"anchor_error_field" json:"anchor_error_field" doc:"Payload field of an estimate that holds the reprojection error against tiles, in pixels."`
-	CandidatesField string `yaml:"candidates_field" json:"candidates_field" doc:"Payload field of an estimate that lists [lat, lon] of the tiles that retrieval ranked best."`
-	Smoothed string `yaml:"smoothed" json:"smoothed" doc:"Kind of a smoothed estimate, with the same frame and position fields as an estimate."`
+	CandidatesField  string `yaml:"candidates_field" json:"candidates_field" doc:"Payload field of an estimate that lists [lat, lon] of the tiles that retrieval ranked best."`
+	Smoothed         string `yaml:"smoothed" json:"smoothed" doc:"Kind of a smoothed estimate, with the same frame and position fields as an estimate."`
+	CapVariable      string `yaml:"cap_variable" json:"cap_variable" doc:"Environment variable that sets the SUT's cap on its FDR, in bytes. Only NFT-LIM-02-cap sets it."`
+	SmallCap         int    `yaml:"small_cap" json:"small_cap" min:"0" doc:"A cap in bytes that the SUT can keep to, and fills in well under a minute."`
 }
 
 // Texts are what scenarios look for in the SUT's STATUSTEXT messages. Its tags

@@ -76,4 +76,4 @@ exceptions:
   - {scenario: NFT-SEC-02, tier: 2, result: SKIP, mitigation: BENCH-NETWORK}
   - {scenario: NFT-SEC-05, tier: 2, result: SKIP, mitigation: BENCH-NETWORK}
   - {scenario: NFT-SEC-03, fc_adapter: inav, result: SKIP, mitigation: INAV-SIGNING}
-  - {scenario: FT-P-19-scene-change, result: XFAIL, mitigation: SCENE-CHANGE}
+  - {scenario: FT-P-19-scene-change, result: XFAIL, mitigation: SCENE-CHANGE, measurements: [worst_error, scene_change_matches]}
