@@ -69,7 +69,7 @@ func (a *app) internalCommand() *cobra.Command {
 		Short: "Run from inside e2e-runner, on the stack that plain Compose started",
 	}, func(cmd *cobra.Command, o run.Options) error {
 		o.Attached = true
-		return run.Run(cmd.Context(), o)
+		return runAndCompare(cmd, o)
 	}))
 	return internal
 }

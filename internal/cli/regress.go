@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"tierloop/internal/base/exit"
 	"tierloop/internal/config"
 	"tierloop/internal/evidence/regress"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/run"
 )
 
 func regressCommand() *cobra.Command {
@@ -63,23 +68,34 @@ func regressOptions(c *config.Config) regress.Options {
 	return options
 }
 
-// findBaselines returns the folders of runs that can be read. A run calls it
-// before it starts, so that a mistyped name does not show only at its end.
-func findBaselines(c *config.Config, names []string) (dirs []string, err error) {
-	for _, name := range names {
-		dir, err := findRun(c.Run.ResultsDir, name)
+// runAndCompare is a run, and then tierloop regress if it has baselines.
+func runAndCompare(cmd *cobra.Command, o run.Options) error {
+	asked := o.Config.Run
+	var baselines []string
+	for _, name := range asked.Baseline { // now, so that a mistyped one does not show only at the end
+		dir, err := findRun(asked.ResultsDir, name)
+		if err == nil {
+			_, err = results.Read(dir)
+		}
 		if err != nil {
-			return nil, err
+			return exit.Errorf(exit.Usage, "--baseline: %w", err)
 		}
-		if _, err := results.Read(dir); err != nil {
-			return nil, err
-		}
-		dirs = append(dirs, dir)
+		baselines = append(baselines, dir)
 	}
-	return dirs, nil
-}
-
-// checkBaselines is tierloop regress for a run that has just ended.
-func checkBaselines(cmd *cobra.Command, c *config.Config, runDir string, baselines []string) (exit.Code, error) {
-	return regress.Check(cmd.OutOrStdout(), runDir, baselines, regressOptions(c))
+	runErr := run.Run(cmd.Context(), o)
+	own := exit.Of(runErr)
+	dir, _ := results.RunDir(asked.ResultsDir, asked.ID) // the run has checked its id
+	if _, err := os.Stat(dir); err != nil || len(baselines) == 0 || own == exit.Usage || own == exit.Interrupted {
+		return runErr
+	}
+	// What the user left out has not gone missing.
+	options := regressOptions(o.Config)
+	options.OwnCells, options.AllowMissing = true, options.AllowMissing || asked.Pattern != "" || asked.LastFailed
+	fmt.Fprintln(cmd.OutOrStdout())
+	code, err := regress.Check(cmd.OutOrStdout(), dir, baselines, options)
+	if own != code && (own == exit.Failed || code == exit.Verified) {
+		code = own
+		fmt.Fprintf(cmd.OutOrStdout(), "the run's own verdict stands (exit %d)\n", code)
+	}
+	return errors.Join(exit.Silently(code), runErr, err)
 }

@@ -21,9 +21,10 @@ evidence to e2e-results/run-ID.
 Exit codes: 0 verified, 1 failed, 2 bad usage or input, 3 no verdict, 130 interrupted.`,
 		Example: `  tierloop run
   tierloop run -k FT-P-09 --fc-adapter inav --vio-strategy okvis2
+  tierloop run -k LOOP-01 --vary world.wind=0..16:4
   tierloop run --require-real --full --shard 1/4
   tierloop run --tier 2 --set bench.host=jetson --duration 5min`,
-	}, func(cmd *cobra.Command, o run.Options) error { return run.Run(cmd.Context(), o) })
+	}, runAndCompare)
 }
 
 func (a *app) upCommand() *cobra.Command {

@@ -24,7 +24,7 @@ var (
 		"sut.command", "sut.env", "sut.defects", "sut.ready", "sut.stop_grace", "sut.fdr", "sut.texts", "sut.clock", "sut.evidence_paths", "report.pictures",
 	}
 	// runKeys, other than those among rowKeys, say what the run as a whole does.
-	runKeys = []string{"version", "run", "scenarios", "traceability", "canary", "passkey", "compare", "regress", "sut.strategies", "sut.research_strategies"}
+	runKeys = []string{"version", "run", "scenarios", "traceability", "canary", "passkey", "bench", "compare", "regress", "sut.strategies", "sut.research_strategies"}
 )
 
 func among(sections []string, name string) bool {

@@ -75,6 +75,23 @@ func TestWhatCannotBeVaried(t *testing.T) {
 	}
 }
 
+func TestRowFlagsGiveTheSameRow(t *testing.T) {
+	file := write(t, t.TempDir(), "ours.yaml", pinned)
+	c, err := loadArgs(t, []string{"BUILD_KIND=research", "TIERLOOP_SUT_SECRETS_KEY=hunter22hunter22"}, "--config", file, "-x", "-k", "A", "--full", "--repeat=3", "--hermetic=false",
+		"-f", file, "--set", "sut.command=[nav, 'a, b']", "--vary", "world.wind=0,8", "--vary", "camera.blur=1")
+	testenv.Check(t, err)
+	row := c.Variants()[1]
+	flags := row.RowFlags()
+	again, err := loadArgs(t, nil, flags...)
+	testenv.Check(t, err)
+	view := func(c *Config) string {
+		return fmt.Sprintf("%q", []any{c.Run.BuildKind, fmt.Sprint(c.Run.Full, c.World.Wind, c.Varied()), c.SUT.Command, c.Stack.ComposeFiles})
+	}
+	if text := strings.Join(flags, " "); view(again) != view(row) || again.Run.Repeat != 1 || again.Run.ExitFirst || !strings.Contains(text, "--seed 0") || strings.Contains(text, "hunter") {
+		t.Errorf("%s\ngives %s\n want %s", text, view(again), view(row))
+	}
+}
+
 func TestOwnStrategies(t *testing.T) {
 	c, err := Load(Source{Set: []string{"sut.strategies=sift,orb", "run.vio_strategy=sift", "sut.cells.orb.image=a"}})
 	testenv.Check(t, err)

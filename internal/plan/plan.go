@@ -54,9 +54,6 @@ type Selection struct {
 	EnableChamber bool
 	Repeat        int
 	Shard         results.Shard
-
-	// Lacks says what must be configured before a scenario can run in a cell, if anything.
-	Lacks func(*e2e.Scenario, results.Cell) string
 }
 
 // Variant is one combination of the values of --vary.
@@ -64,6 +61,8 @@ type Variant struct {
 	Settings []results.Setting
 	Duration time.Duration // replaces the length of every scenario that has one
 	Full     bool
+	// Lacks says what must be configured before a scenario can run in a cell, if anything.
+	Lacks func(*e2e.Scenario, results.Cell) string
 }
 
 // Plan is what one run, or one shard of it, is to do.
@@ -190,13 +189,10 @@ func (p *Plan) Runnable() []Item {
 	return items
 }
 
-// Needs is everything that any item which will run depends on.
-func (p *Plan) Needs() e2e.Need {
-	var needs e2e.Need
-	for i := range p.Items {
-		if p.Items[i].SkipReason == "" {
-			needs |= p.Items[i].Scenario.Needs
-		}
+// Needs is everything that any of the items depends on.
+func Needs(items []Item) (needs e2e.Need) {
+	for i := range items {
+		needs |= items[i].Scenario.Needs
 	}
 	return needs
 }

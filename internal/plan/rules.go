@@ -74,13 +74,16 @@ func newRules(matrix *trace.Matrix, sel Selection) rules {
 	return r
 }
 
-// items has a line for each variant. A skip is the same in all, so it appears once.
+// items has a line for each variant, or one for all if all are skipped.
 func (r rules) items(e entry, cell results.Cell) []Item {
 	items := make([]Item, len(r.Variants))
 	for i, v := range r.Variants {
-		if items[i] = r.item(e, cell, v); items[i].SkipReason != "" {
-			return items[:1]
-		}
+		items[i] = r.item(e, cell, v)
+	}
+	if !slices.ContainsFunc(items, func(it Item) bool { return it.SkipReason == "" }) {
+		return items[:1]
+	}
+	for i, v := range r.Variants {
 		items[i].Variant = i
 		items[i].Vary(v.Settings)
 	}
@@ -96,8 +99,8 @@ func (r rules) item(e entry, cell results.Cell, v Variant) Item {
 	it.Budget = it.Length + cmp.Or(s.Budget, defaultBudget)
 
 	var lacks string
-	if r.Lacks != nil {
-		lacks = r.Lacks(s, cell)
+	if v.Lacks != nil {
+		lacks = v.Lacks(s, cell)
 	}
 	declared := r.declared(e, cell)
 	switch expected, mitigation := declared.Result, declared.Mitigation; {

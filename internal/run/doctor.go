@@ -17,12 +17,11 @@ import (
 	"tierloop/e2e"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/bench"
-	"tierloop/internal/data/fixture"
 	"tierloop/internal/docker/compose"
 	"tierloop/internal/docker/engine"
 	"tierloop/internal/docker/image"
-	"tierloop/internal/evidence/console"
 	"tierloop/internal/fc/sitl"
+	"tierloop/internal/plan"
 )
 
 // examination goes through a run's own set-up, and carries on after a problem.
@@ -33,7 +32,7 @@ type examination struct {
 
 // Examine tells, one finding at a time, whether Run could start with these options.
 func Examine(ctx context.Context, o Options, tell func(bench.Finding)) {
-	e := examination{&setup{Options: o, cfg: o.Config, console: console.New(o.Out)}, tell}
+	e := examination{unsettled(o), tell}
 	defer e.close()
 	e.check("configuration", cmp.Or(e.cfg.File(), "no tierloop.yaml; tierloop init writes one"), e.setup.check(ctx))
 	if e.examineEngine(ctx) && e.project != nil {
@@ -129,7 +128,6 @@ func (e examination) examineData(ctx context.Context) {
 	if e.plan == nil {
 		return
 	}
-	e.data = fixture.For(e.cfg)
 	var bound []string
 	for _, input := range []struct {
 		name, key, dir string
@@ -140,7 +138,7 @@ func (e examination) examineData(ctx context.Context) {
 		{"tile cache", "tile_cache.dir", e.cfg.TileCache.Dir, e2e.TileCache, e.cfg.RealTileCache()},
 	} {
 		switch _, err := os.Stat(input.dir); {
-		case !e.plan.Needs().Has(input.need):
+		case !plan.Needs(e.items).Has(input.need):
 		case !input.real:
 			e.warn(input.name, "synthetic\n  bind yours: set %s", input.key)
 		case err != nil:

@@ -65,8 +65,9 @@ func (l *lane) work(ctx context.Context, q *queue) error {
 				change(facts)
 			}
 		})
-		for _, ofOneLine := range rows {
-			l.store(ofOneLine)
+		l.store(item, rows[0])
+		for i := range item.Guests {
+			l.store(&item.Guests[i], rows[i+1])
 		}
 		if first := !l.used; l.stack.ctx.Err() == nil || !first {
 			broken = 0
@@ -146,7 +147,8 @@ func (l *lane) startStack(ctx context.Context, n int, hermetic bool) (_ *liveSta
 }
 
 func (l *lane) newAttempt(item *plan.Item) *attempt {
-	return newAttempt(shared{l.cfg, l.data, l.passkey, l.images, l.canaries, l.report}, l.stack, item)
+	v := l.variants[item.Variant]
+	return newAttempt(shared{v.cfg, v.data, l.passkey, l.images, l.canaries, l.report}, l.stack, item)
 }
 
 func (l *lane) close(ctx context.Context) {
@@ -168,7 +170,7 @@ func (l *lane) close(ctx context.Context) {
 // prepare gets the next scenario's containers and firmware under way, unless this
 // one wants the machine to itself.
 func (l *lane) prepare(current, next *plan.Item) {
-	if wantsQuiet(l.cfg, current) || l.cfg.Run.Hermetic || next == nil && !l.kept {
+	if wantsQuiet(l.cfgOf(current), current) || l.cfg.Run.Hermetic || next == nil && !l.kept {
 		return
 	}
 	if next == nil {

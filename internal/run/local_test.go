@@ -23,11 +23,9 @@ import (
 	"tierloop/internal/api"
 	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
-	"tierloop/internal/data/fixture"
 	"tierloop/internal/docker/compose"
 	"tierloop/internal/docker/egress"
 	"tierloop/internal/evidence/canary"
-	"tierloop/internal/evidence/console"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/fc"
 	"tierloop/internal/service/gcs"
@@ -48,7 +46,7 @@ const keepResults = "TEST_RESULTS_DIR"
 
 // runLocally is "tierloop run" with every container replaced by goroutines of
 // this process: the placeholder, the worker, the taps and the scenarios. Settings
-// are as after --set. run.fc=real takes the firmware that the environment names.
+// are as after --set, or "--vary KEY=A,B". run.fc=real takes the firmware that the environment names.
 func runLocally(t *testing.T, scenarios []e2e.Scenario, settings ...string) (rows []results.Row, dir string) {
 	t.Helper()
 	ctx := t.Context()
@@ -60,18 +58,32 @@ func runLocally(t *testing.T, scenarios []e2e.Scenario, settings ...string) (row
 		key, _, _ := strings.Cut(d, "=")
 		return slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, key+"=") })
 	})
-	cfg, err := config.Load(config.Source{Set: append(defaults, settings...)})
+	source := config.Source{Set: defaults}
+	for _, setting := range settings {
+		if axis, varied := strings.CutPrefix(setting, "--vary "); varied {
+			source.Vary = append(source.Vary, axis)
+		} else {
+			source.Set = append(source.Set, setting)
+		}
+	}
+	cfg, err := config.Load(source)
 	testenv.Check(t, err)
-	s := &setup{Options: Options{Config: cfg, Scenarios: scenarios, Attached: true}, cfg: cfg, console: console.New(io.Discard), data: fixture.For(cfg)}
+	s := unsettled(Options{Config: cfg, Scenarios: scenarios, Out: io.Discard, Attached: true})
 	defer s.console.Close()
 	testenv.Check(t, s.check(ctx))
 	testenv.Check(t, s.loadData(ctx))
-	r := &run{setup: s, began: time.Now(), canaries: canary.New(cfg, s.passkey), abort: func(err error) { t.Error(err) }}
+	working, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	r := &run{setup: s, began: time.Now(), canaries: canary.New(cfg, s.passkey), abort: abort}
 	testenv.Check(t, r.createReport(ctx))
 
 	l := &lane{run: r, stack: localStack(t, s)}
-	testenv.Check(t, l.work(ctx, newQueue(r.sharedItems())))
-	testenv.Check(t, r.seal(ctx, results.Complete, ""))
+	testenv.Check(t, l.work(working, newQueue(r.sharedItems())))
+	state, why := r.ending(ctx, working)
+	if state == results.Aborted {
+		t.Error(why)
+	}
+	testenv.Check(t, r.seal(ctx, state, why))
 	rows = slices.Clone(r.report.Record().Rows)
 	slices.SortFunc(rows, func(a, b results.Row) int { return a.Index - b.Index })
 	return rows, r.report.Dir()

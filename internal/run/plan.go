@@ -25,25 +25,27 @@ func Plan(cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
 	for _, s := range suite.Commands {
 		ids = append(ids, s.ID)
 	}
-	cfg.KnowScenarios(ids)
 
 	run := cfg.Run
 	selection := plan.Selection{
 		Tier: results.Tier1, BuildKind: run.BuildKind, Strategies: run.VIOStrategy, Pattern: run.Pattern,
 		EnableChamber: run.EnableChamber, Repeat: run.Repeat, Shard: run.Shard,
-		Lacks: func(s *e2e.Scenario, cell results.Cell) string { return lacks(cfg, s, cell) },
 	}
 	selection.Production, selection.Research = cfg.Strategies()
 	for _, v := range cfg.Variants() {
-		selection.Variants = append(selection.Variants, plan.Variant{Settings: v.Varied(), Duration: v.Run.Duration, Full: v.Run.Full})
+		if v.Run.Clock == results.Stepped && (!v.SteppedSUT() || run.Tier == 2) {
+			return nil, exit.Errorf(exit.Usage, "--clock stepped needs Tier-1, no camera.rtsp, and a SUT that takes its time from CLOCK_ADDRESS: say so with sut.clock")
+		}
+		v.KnowScenarios(ids)
+		selection.Variants = append(selection.Variants, plan.Variant{
+			Settings: v.Varied(), Duration: v.Run.Duration, Full: v.Run.Full,
+			Lacks: func(s *e2e.Scenario, cell results.Cell) string { return lacks(v, s, cell) },
+		})
 	}
 	if run.LastFailed {
 		if selection.Only, err = lastFailed(run.ResultsDir); err != nil {
 			return nil, err
 		}
-	}
-	if run.Clock == results.Stepped && (!cfg.SteppedSUT() || run.Tier == 2) {
-		return nil, exit.Errorf(exit.Usage, "--clock stepped needs Tier-1, no camera.rtsp, and a SUT that takes its time from CLOCK_ADDRESS: say so with sut.clock")
 	}
 	if run.Tier == 2 {
 		selection.Tier = results.Tier2
@@ -55,10 +57,11 @@ func Plan(cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
 }
 
 // Demands lists what the plan's rows depend on.
-func Demands(p *plan.Plan) []config.Demand {
-	var demands []config.Demand
-	for _, item := range p.Runnable() {
-		demands = append(demands, config.Demand{ID: item.TestID, Cell: cellOf(&item), Needs: item.Scenario.Needs})
+func Demands(p *plan.Plan) []config.Demand { return demandsOf(p.Runnable()) }
+
+func demandsOf(items []plan.Item) (demands []config.Demand) {
+	for _, item := range items {
+		demands = append(demands, config.Demand{ID: item.Scenario.ID, Cell: cellOf(&item), Needs: item.Scenario.Needs})
 	}
 	return demands
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -43,11 +44,14 @@ type run struct {
 	report   *report.Writer
 	canaries *canary.Set
 	stacks   atomic.Int32 // started so far
+	left     atomic.Int32 // items without a row
 	abort    context.CancelCauseFunc
 	bench    borrowed
 	// leftBehind says that a stack could not be removed.
 	leftBehind atomic.Bool
 }
+
+var errExitFirst = errors.New("-x stopped the run at its first failure")
 
 // Run plans, runs and reports. The error carries the exit code.
 func Run(ctx context.Context, o Options) error {
@@ -74,18 +78,30 @@ func Run(ctx context.Context, o Options) error {
 			defer func() { release(r.leftBehind.Load()) }()
 		}
 		stopSampling := r.sampleHost()
-		r.runItems(working)
+		for _, part := range s.parts {
+			r.setup = part
+			r.runItems(working)
+		}
+		r.setup = s
 		stopSampling()
 	}
 
-	state, why := results.Complete, ""
-	if ctx.Err() != nil {
-		state = results.Interrupted
-	} else if cause := context.Cause(working); cause != nil {
-		state, why = results.Aborted, r.canaries.Redact(cause.Error())
-		r.problem(cause)
-	}
+	state, why := r.ending(ctx, working)
 	return r.finish(context.WithoutCancel(ctx), state, why)
+}
+
+// ending says how far the run got. working is ctx, and ends when the run aborts.
+func (r *run) ending(ctx, working context.Context) (_ results.State, why string) {
+	switch cause := context.Cause(working); {
+	case ctx.Err() != nil:
+		return results.Interrupted, ""
+	case errors.Is(cause, errExitFirst):
+		return results.Stopped, cause.Error()
+	case cause != nil:
+		r.problem(cause)
+		return results.Aborted, r.canaries.Redact(cause.Error())
+	}
+	return results.Complete, ""
 }
 
 func (r *run) createReport(ctx context.Context) error {
@@ -95,7 +111,8 @@ func (r *run) createReport(ctx context.Context) error {
 	}
 	facts := results.Run{
 		ID: r.cfg.Run.ID, Shard: r.cfg.Run.Shard, StartedAt: r.began, Settings: settings, Images: r.images,
-		Versions: map[string]string{"tierloop": version.String()}, Real: map[string]bool{}, CellsConfirmed: map[string]bool{},
+		RequireVerified: r.cfg.Run.RequireVerified,
+		Versions:        map[string]string{"tierloop": version.String()}, Real: map[string]bool{}, CellsConfirmed: map[string]bool{},
 		TimingsMS: map[string]int64{"prepare": time.Since(r.began).Milliseconds()},
 	}
 	if r.engine != nil {
@@ -103,6 +120,7 @@ func (r *run) createReport(ctx context.Context) error {
 			return err
 		}
 	}
+	r.left.Store(int32(len(r.items)))
 	r.report, err = report.Create(r.cfg.Run.ResultsDir, facts, r.plan.Stored)
 	return err
 }
@@ -111,8 +129,8 @@ func (r *run) createReport(ctx context.Context) error {
 func (r *run) runItems(ctx context.Context) {
 	defer r.releaseBench(ctx)
 	items := r.sharedItems()
-	shared := slices.DeleteFunc(slices.Clone(items), func(item plan.Item) bool { return wantsQuiet(r.cfg, &item) })
-	quiet := newQueue(slices.DeleteFunc(slices.Clone(items), func(item plan.Item) bool { return !wantsQuiet(r.cfg, &item) }))
+	shared := slices.DeleteFunc(slices.Clone(items), func(item plan.Item) bool { return wantsQuiet(r.cfgOf(&item), &item) })
+	quiet := newQueue(slices.DeleteFunc(slices.Clone(items), func(item plan.Item) bool { return !wantsQuiet(r.cfgOf(&item), &item) }))
 
 	q := newQueue(shared)
 	var lanes sync.WaitGroup
@@ -158,7 +176,8 @@ func (r *run) sharedItems() []plan.Item {
 		return r.items
 	}
 	return plan.Share(r.items, func(a, b *plan.Item) bool {
-		return onSteppedClock(r.cfg, a) == onSteppedClock(r.cfg, b) && wantsQuiet(r.cfg, a) == wantsQuiet(r.cfg, b) &&
+		cfg := r.cfgOf(a) // and of b
+		return onSteppedClock(cfg, a) == onSteppedClock(cfg, b) && wantsQuiet(cfg, a) == wantsQuiet(cfg, b) &&
 			(a.Scenario.Needs^b.Scenario.Needs)&(e2e.ClosedLoop|e2e.FreshStack) == 0
 	})
 }
@@ -187,14 +206,19 @@ func (r *run) workers(items []plan.Item) int {
 }
 
 // store records the rows of one item. A report that cannot be written ends the run.
-func (r *run) store(rows []results.Row) {
+func (r *run) store(item *plan.Item, rows []results.Row) {
+	bad := false
 	for i := range rows {
-		r.canaries.Clean(&rows[i])
+		if r.canaries.Clean(&rows[i]); rows[i].Result.Bad() {
+			bad, rows[i].Rerun = true, r.canaries.Redact(rerunCommand(r.cfgOf(item), item))
+		}
 	}
 	stored, err := r.report.Add(rows...)
 	r.console.Ended(stored...)
-	if err != nil {
+	if left := r.left.Add(-1); err != nil {
 		r.abort(err)
+	} else if bad && r.cfg.Run.ExitFirst && left > 0 {
+		r.abort(errExitFirst)
 	}
 }
 
@@ -220,6 +244,7 @@ func (r *run) finish(ctx context.Context, state results.State, why string) error
 	r.console.Status("scanning the evidence and writing the reports")
 	if state == results.Complete {
 		r.problem(r.unconfirmedCells())
+		r.warnOfIdleLimits()
 	}
 	err := r.seal(ctx, state, why)
 	if r.Attached {
@@ -232,4 +257,17 @@ func (r *run) finish(ctx context.Context, state results.State, why string) error
 		return err
 	}
 	return errors.Join(exit.Silently(code), err)
+}
+
+// warnOfIdleLimits names the limits for all scenarios that judged nothing, as a mistyped one would not.
+func (r *run) warnOfIdleLimits() {
+	idle := maps.Clone(r.cfg.Limits[config.AllScenarios])
+	for _, row := range r.report.Record().Rows {
+		for _, m := range row.Measurements {
+			delete(idle, m.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(idle)) {
+		r.console.Notice("warning: limits.%s.%s: no row of this run has that measurement", config.AllScenarios, name)
+	}
 }

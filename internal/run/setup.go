@@ -16,7 +16,6 @@ import (
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/config"
-	"tierloop/internal/data/fixture"
 	"tierloop/internal/docker/compose"
 	"tierloop/internal/docker/engine"
 	"tierloop/internal/docker/image"
@@ -38,20 +37,27 @@ type setup struct {
 	items   []plan.Item // those that run, longest first
 	peers   []string    // the services that they need
 
+	variants []variant // by Item.Variant
+	parts    []*setup  // one for each kind of stack, which is mostly this one alone
+
 	passkey     mavlink.Key
 	passkeyFile []byte
-	data        *fixture.Source
 	project     *compose.Project
 
 	owner    string // marks what the run makes in Docker
-	held     heldImages
+	held     *heldImages
 	engine   *engine.Engine
 	images   map[string]string
 	composed *stack.Composed // under plain Compose
 }
 
+// unsettled has checked and made nothing yet.
+func unsettled(o Options) *setup {
+	return &setup{Options: o, cfg: o.Config, console: console.New(o.Out), owner: stack.NewOwner(), held: new(heldImages)}
+}
+
 func newSetup(ctx context.Context, o Options) (*setup, error) {
-	s := &setup{Options: o, cfg: o.Config, console: console.New(o.Out), data: fixture.For(o.Config), owner: stack.NewOwner()}
+	s := unsettled(o)
 	if err := s.settle(ctx); err != nil {
 		s.close()
 		return nil, err
@@ -74,10 +80,13 @@ func (s *setup) settle(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
+	if err := s.split(ctx); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.loadData(ctx) })
 	if !s.Attached {
-		group.Go(func() error { return s.makeImages(ctx) })
+		group.Go(func() error { return s.makeAllImages(ctx) })
 	}
 	return group.Wait()
 }
@@ -100,27 +109,33 @@ func (s *setup) close() {
 // check finds every problem that needs no engine, and reports them together.
 func (s *setup) check(ctx context.Context) error {
 	var planErr, composeErr error
-	var demands []config.Demand
 	passkeyErr := s.readPasskey()
 	if !s.Attached {
 		composeErr = s.loadProject(ctx) // first, since it may bind the SUT
 	}
 	if s.plan, planErr = Plan(s.cfg, s.Scenarios); planErr == nil {
-		s.items, demands = s.plan.Runnable(), Demands(s.plan)
+		s.items = s.plan.Runnable()
 	}
-	warnings, bindingErr := s.cfg.Check(demands)
+	s.variants = variantsOf(s.cfg, s.items)
+	warnings, bindingErr := s.cfg.Check(demandsOf(s.items))
 	if err := errors.Join(bindingErr, planErr, passkeyErr, composeErr); err != nil {
 		return exit.With(exit.Usage, err)
 	}
 	for _, warning := range warnings {
 		s.console.Notice("warning: %s", warning)
 	}
-	for i := range s.items {
-		s.peers = append(s.peers, peersOf(s.cfg, &s.items[i])...)
+	s.take(s.items)
+	return s.checkVariants()
+}
+
+// take makes these the items to run.
+func (s *setup) take(items []plan.Item) {
+	s.items, s.peers = items, nil
+	for i := range items {
+		s.peers = append(s.peers, peersOf(s.cfgOf(&items[i]), &items[i])...)
 	}
 	slices.Sort(s.peers)
 	s.peers = slices.Compact(s.peers)
-	return nil
 }
 
 // peersOf names the services that an item needs.
@@ -215,17 +230,15 @@ func (s *setup) resolveImages(ctx context.Context, item *plan.Item) (err error) 
 		s.images[fmt.Sprint(compose.SUT, " ", item.Cell)], err = s.project.SUTImage(ctx, s.engine, ref, os.Stderr)
 	}
 	if err == nil && item.Command != nil && item.Command.Image != "" {
-		s.images[item.TestID], err = s.project.Image(ctx, s.engine, item.Command.Image, os.Stderr)
+		s.images[item.Scenario.ID], err = s.project.Image(ctx, s.engine, item.Command.Image, os.Stderr)
 	}
 	return err
 }
 
-// loadData reads or builds what the scenarios will ask for.
-func (s *setup) loadData(ctx context.Context) error {
+func (v variant) loadData(ctx context.Context) error {
 	var synthetic []string
-	if s.plan.Needs().Has(e2e.FlightData) {
-		s.console.Status("preparing the flight data")
-		made, err := s.loadFlights(ctx)
+	if plan.Needs(v.items).Has(e2e.FlightData) {
+		made, err := v.loadFlights(ctx)
 		if err != nil {
 			return err
 		}
@@ -233,8 +246,8 @@ func (s *setup) loadData(ctx context.Context) error {
 			synthetic = append(synthetic, "data.dir")
 		}
 	}
-	if s.plan.Needs().Has(e2e.TileCache) {
-		cache, err := s.data.TileCache(ctx, 0)
+	if plan.Needs(v.items).Has(e2e.TileCache) {
+		cache, err := v.data.TileCache(ctx, 0)
 		if err != nil {
 			return err
 		}
@@ -242,21 +255,21 @@ func (s *setup) loadData(ctx context.Context) error {
 			synthetic = append(synthetic, "tile_cache.dir")
 		}
 	}
-	if s.cfg.Run.RequireReal && len(synthetic) > 0 {
+	if v.cfg.Run.RequireReal && len(synthetic) > 0 {
 		return exit.Errorf(exit.Usage, "--require-real: what %v names is marked as synthetic\n  bind your recorded data", synthetic)
 	}
 	return nil
 }
 
 // loadFlights reads the user's recording and stills, and reports whether any of what is flown is synthetic.
-func (s *setup) loadFlights(ctx context.Context) (synthetic bool, _ error) {
-	world, err := s.data.World(ctx)
+func (v variant) loadFlights(ctx context.Context) (synthetic bool, _ error) {
+	world, err := v.data.World(ctx)
 	if err != nil || world.Flight != sim.Recorded {
 		return world.Synthetic(), err
 	}
 	// A team may have only a flight, or only stills. The rows that ask for the other say so.
-	_, flightErr := s.data.Flight(ctx, 0)
-	stills, stillsErr := s.data.Stills(ctx)
+	_, flightErr := v.data.Flight(ctx, 0)
+	stills, stillsErr := v.data.Stills(ctx)
 	if flightErr != nil && stillsErr != nil {
 		return false, errors.Join(flightErr, stillsErr)
 	}

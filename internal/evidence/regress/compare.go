@@ -68,6 +68,7 @@ func (c *comparison) code() exit.Code {
 // history is one scenario in one cell: its rows, which are repeats, in each of the runs.
 type history struct {
 	label string
+	cell  results.Cell
 	rows  [][]*results.Row
 }
 
@@ -98,8 +99,14 @@ func compare(run *results.Record, baselines []*results.Record, o Options) *compa
 			unfinished[label(row)] = true
 		}
 	}
+	cells := map[results.Cell]bool{}
+	for _, line := range run.Plan.Lines {
+		cells[line.Cell] = true
+	}
 	for _, h := range c.histories() {
-		c.compareRow(h, unfinished)
+		if cells[h.cell] || !o.OwnCells {
+			c.compareRow(h, unfinished)
+		}
 	}
 	if c.rows == 0 && c.code() == exit.Verified {
 		c.add(unknown, finding{subject: "run " + run.Run.ID, words: "has no row with a verdict that a baseline has too"})
@@ -121,7 +128,7 @@ func (c *comparison) histories() []*history {
 			row := &record.Rows[i]
 			name := label(row)
 			if byLabel[name] == nil {
-				byLabel[name] = &history{name, make([][]*results.Row, len(c.runs))}
+				byLabel[name] = &history{name, row.Cell, make([][]*results.Row, len(c.runs))}
 				all = append(all, byLabel[name])
 			}
 			byLabel[name].rows[n] = append(byLabel[name].rows[n], row)

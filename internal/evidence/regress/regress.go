@@ -30,6 +30,7 @@ type Options struct {
 	// or a scenario's id, a slash and the name.
 	Tolerances   map[string]Tolerance
 	AllowMissing bool
+	OwnCells     bool // leave out the cells that only baselines have
 	// Out is the folder for the summary and the page. By default it is
 	// regress-ID beside the run's, which is sealed and cannot take them.
 	Out string

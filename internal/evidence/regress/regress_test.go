@@ -85,6 +85,7 @@ func TestVerdicts(t *testing.T) {
 		"still fails":     {change: func(r, b *record) { r.Rows[1].Result, b.Rows[1].Result = results.Fail, results.Fail }, says: "still fails"},
 		"missing":         {change: func(r, _ *record) { r.Rows = r.Rows[:1] }, code: exit.Failed, says: "B inav/okvis2 went missing"},
 		"missing allowed": {change: func(r, _ *record) { r.Rows = r.Rows[:1] }, options: regress.Options{AllowMissing: true}},
+		"other cell":      {change: func(_, b *record) { b.Rows[1].Adapter = "other" }, options: regress.Options{OwnCells: true}, says: "no worse: 1 row"},
 		"skipped":         {change: func(r, _ *record) { r.Rows[1].Result = results.Skip }, code: exit.Failed, says: "is now skipped"},
 		"error":           {change: func(r, _ *record) { r.Rows[1].Result = results.Error }, code: exit.NoVerdict, says: "is ERROR"},
 		"other data":      {change: func(r, _ *record) { r.Run.Settings = json.RawMessage(`{"world.wind":"9"}`) }, code: exit.NoVerdict, says: "world.wind is 9 in the run and 4 in the baseline"},
