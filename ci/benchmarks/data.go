@@ -78,7 +78,7 @@ func benchData(b *B) {
 
 // marginFor returns the --margin that gives about so many synthetic tiles.
 func marginFor(tiles int) string {
-	const tileSide, circuitHalfSide = 98.0, 530.0 // metres
+	const tileSide, circuitHalfSide = 98.0, 290.0 // metres
 	return fmt.Sprint(max(math.Sqrt(float64(tiles))*tileSide/2-circuitHalfSide, 1))
 }
 
