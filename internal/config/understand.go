@@ -67,7 +67,7 @@ func (l *loader) single(s *setting, typ reflect.Type, node *yaml.Node) (reflect.
 		if text, err = l.absolute(text, s.origin); err == nil && !l.switchedOff(s) {
 			err = checkExists(s.key.tag.Get("is"), text)
 			if command := s.key.tag.Get("import"); command != "" && errors.Is(err, errFile) {
-				err = fmt.Errorf("%w\n  make one with: tierloop import %s --out DIR", err, command)
+				err = fmt.Errorf("%w; make one with: tierloop import %s --out DIR", err, command)
 			}
 		}
 		if err != nil {

@@ -16,9 +16,9 @@ var (
 	// QGroundControl puts the vehicle and the component before the name, and the type after the value.
 	qgcLine = regexp.MustCompile(`^\d+[\s,;]+(\d+)[\s,;]+([A-Za-z]\w*)[\s,;]+(.*?)[\s,;]+\d+$`)
 	setting = regexp.MustCompile(`^(?i:set\s+)?([A-Za-z]\w*)(?:\s*[=,;\s]\s*(.*?))?(?:\s+@READONLY)?$`)
-	// A comma that is left in a value is a decimal one: no ground station groups digits.
-	number = regexp.MustCompile(`^[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?$`)
-	word   = regexp.MustCompile(`^[A-Za-z]\w*$`)
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`) // any other comma in a number is a decimal one
+	number  = regexp.MustCompile(`^[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?$`)
+	word    = regexp.MustCompile(`^[A-Za-z]\w*$`)
 )
 
 // Parse returns the values of the parameters that are wanted. It passes over the
@@ -39,7 +39,9 @@ func Parse(data []byte, spell func(string) string, wanted *regexp.Regexp) (map[s
 		if name = spell(name); !wanted.MatchString(name) {
 			continue
 		}
-		if number.MatchString(value) {
+		if grouped.MatchString(value) {
+			return nil, fmt.Errorf("line %d gives %s the value %s, which can be read in two ways: write it with a decimal point, or without the comma", i+1, name, value)
+		} else if number.MatchString(value) {
 			value = strings.Replace(value, ",", ".", 1)
 		} else if !word.MatchString(value) {
 			return nil, fmt.Errorf("line %d gives %s the value %.40q, want one number or word", i+1, name, value)

@@ -34,6 +34,7 @@ func TestWhatIsUnclearIsRefused(t *testing.T) {
 		"":                          "it has no parameters",
 		"{\"mission\": {}}":         "it has no parameters",
 		"A_B,1\nEK3_GPS_CHECK\n":    "line 2 gives EK3_GPS_CHECK the value \"\"",
+		`EK3_A,"1,250"`:             "can be read in two ways",
 		"EK3_GPS_CHECK,23,31,2":     "want one number or word",
 		"EK3_A,1\n\nEK3_A,2":        "line 3 sets EK3_A to 2, and line 1 to 1",
 		"@include x.parm\nEK3_A 1 ": "line 1 includes another file",
