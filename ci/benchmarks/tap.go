@@ -22,18 +22,18 @@ import (
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/msp"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/fc"
 	"tierloop/internal/fc/control"
 	"tierloop/internal/fc/sitl"
-	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
 )
 
 func benchTap(b *B) {
-	for _, adapter := range []e2e.Adapter{e2e.ArduPilot, e2e.INav} {
+	for _, c := range fc.All() {
+		adapter := e2e.Adapter(c.Name)
 		benchTapLatency(b, adapter)
 		benchFreshFirmware(b, adapter, "")
-		variable := map[e2e.Adapter]string{e2e.ArduPilot: testenv.ArduPilotBin, e2e.INav: testenv.INavBin}[adapter]
-		if binary := os.Getenv(variable); binary != "" {
+		if binary := os.Getenv("TIERLOOP_" + strings.ToUpper(c.Name) + "_BIN"); binary != "" {
 			benchFreshFirmware(b, adapter, binary)
 		}
 	}

@@ -2,12 +2,9 @@ package link_test
 
 import (
 	"bytes"
-	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 	"iter"
-	"net"
 	"strings"
 	"testing"
 	"time"
@@ -19,88 +16,13 @@ import (
 	"tierloop/e2e/msp"
 	"tierloop/e2e/tlog"
 	"tierloop/internal/test/testenv"
-	"tierloop/internal/wire"
 )
-
-func serve(t *testing.T) (*link.Journal, *link.Client, *wire.Peer) {
-	journal, mux := new(link.Journal), new(wire.Mux)
-	journal.Handle(mux)
-	ours, theirs := net.Pipe()
-	server := wire.Accept(theirs, mux)
-	client, err := link.Dial(t.Context(), func(context.Context, string, string) (net.Conn, error) { return ours, nil }, "")
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = client.Close() })
-	return journal, client, server
-}
-
-func numbered(n int) link.Record {
-	return link.Record{Bytes: binary.BigEndian.AppendUint32(make([]byte, n%50), uint32(n))}
-}
-
-func TestASubscriptionGetsEverythingInOrder(t *testing.T) {
-	const total = 30_000
-	journal, client, _ := serve(t)
-	journal.Add(numbered(total))
-	s, err := client.Subscribe(t.Context(), link.FromNow)
-	testenv.Check(t, err)
-	go func() {
-		for n := range total {
-			if n == total/2 {
-				journal.Reset()
-			}
-			journal.Add(numbered(n))
-		}
-		_ = s.End()
-	}()
-	n, last := 0, time.Time{}
-	for r, err := range s.All() {
-		testenv.Check(t, err)
-		if !bytes.Equal(r.Bytes, numbered(n).Bytes) || r.Time.Before(last) {
-			t.Fatalf("record %d is %x, at %s after %s", n, r.Bytes, r.Time, last)
-		}
-		n, last = n+1, r.Time
-	}
-	if n != total {
-		t.Errorf("got %d records of %d", n, total)
-	}
-}
 
 var mixed = []link.Record{
 	{Time: time.Unix(10, 4000), Bytes: msp.Encode(msp.Request, msp.SensorGPS{Lat: 5})},
 	{Time: time.Unix(11, 1), Direction: link.ToSUT, Origin: link.Substituted, Bytes: msp.Encode(msp.Reply, msp.Attitude{Yaw: 90})},
 	{Time: time.Unix(12, 0), Direction: link.ToSUT, Origin: link.Dropped, Bytes: msp.Frame{Kind: msp.Refusal, Command: 0x4242}.Bytes()},
 	{Time: time.Unix(13, 0), Origin: link.Injected, Noise: true, Bytes: []byte("#")},
-}
-
-func TestAWindowStartsAtReset(t *testing.T) {
-	journal, client, _ := serve(t)
-	journal.Add(numbered(1))
-	testenv.Check(t, client.Reset(t.Context()))
-	for _, r := range mixed {
-		journal.Add(r)
-	}
-	got, err := client.Window(t.Context())
-	testenv.Check(t, err)
-	if diff := cmp.Diff(mixed, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestLostRecordsAreAnError(t *testing.T) {
-	journal, client, server := serve(t)
-	for large := (link.Record{Bytes: make([]byte, 60<<10)}); len(large.Bytes) > 0; large.Bytes = large.Bytes[16:] {
-		journal.Add(large)
-	}
-	if _, err := client.Window(t.Context()); err == nil || !strings.Contains(err.Error(), "records were lost") {
-		t.Errorf("a window beyond the limit gave %v", err)
-	}
-
-	s, err := client.Subscribe(t.Context(), link.FromNow)
-	testenv.Check(t, err)
-	testenv.Check(t, server.Close())
-	if _, err := s.Next(); !errors.Is(err, wire.ErrClosed) {
-		t.Errorf("a lost connection gave %v", err)
-	}
 }
 
 func each(records ...link.Record) iter.Seq2[link.Record, error] {

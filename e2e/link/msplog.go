@@ -71,18 +71,10 @@ func readMSPLine(in *json.Decoder) (Record, error) {
 	if err := in.Decode(&line); err != nil {
 		return Record{}, err
 	}
-	direction, directionErr := named(line.Direction, FromSUT, ToSUT)
-	origin, originErr := named(line.Origin, Forwarded, Substituted, Injected, Dropped, Withheld)
+	var r Record
+	directionErr, originErr := r.Direction.UnmarshalText([]byte(line.Direction)), r.Origin.UnmarshalText([]byte(line.Origin))
 	bytes, hexErr := hex.DecodeString(line.Hex)
 	_, frameErr := msp.Parse(bytes)
-	return Record{line.Time, direction, origin, frameErr != nil, bytes}, errors.Join(directionErr, originErr, hexErr)
-}
-
-func named[T fmt.Stringer](name string, values ...T) (T, error) {
-	for _, v := range values {
-		if v.String() == name {
-			return v, nil
-		}
-	}
-	return values[0], fmt.Errorf("%q is none of %v", name, values)
+	r.Time, r.Noise, r.Bytes = line.Time, frameErr != nil, bytes
+	return r, errors.Join(directionErr, originErr, hexErr)
 }

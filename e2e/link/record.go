@@ -1,12 +1,9 @@
-// Package link lets a scenario watch and disturb the SUT's links. The tap in
-// front of each flight controller, and the ground station, record every frame;
-// a Client subscribes to those records and controls the tap.
+// Package link has what a scenario sees of the SUT's links, and does to them. The
+// tap in front of each flight controller, and the ground station, record every frame.
 package link
 
 import (
-	"bufio"
-	"encoding/binary"
-	"io"
+	"fmt"
 	"time"
 )
 
@@ -20,6 +17,12 @@ const (
 )
 
 func (d Direction) String() string { return [...]string{"from_sut", "to_sut"}[d] }
+
+// MarshalText gives its String.
+func (d Direction) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText undoes MarshalText.
+func (d *Direction) UnmarshalText(text []byte) error { return named(d, text, FromSUT, ToSUT) }
 
 // Origin says what the tap had to do with a frame.
 type Origin uint8
@@ -37,15 +40,33 @@ func (o Origin) String() string {
 	return [...]string{"forwarded", "substituted", "injected", "dropped", "withheld"}[o]
 }
 
+// MarshalText gives its String.
+func (o Origin) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText undoes MarshalText.
+func (o *Origin) UnmarshalText(text []byte) error {
+	return named(o, text, Forwarded, Substituted, Injected, Dropped, Withheld)
+}
+
+func named[T fmt.Stringer](target *T, name []byte, values ...T) error {
+	for _, v := range values {
+		if v.String() == string(name) {
+			*target = v
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is none of %v", name, values)
+}
+
 // Record is one frame on a link.
 type Record struct {
 	// Time is taken at the SUT's end of the link: when its frame arrived, or
 	// when a frame was sent to it.
-	Time      time.Time
-	Direction Direction
-	Origin    Origin
-	Noise     bool   // Bytes is no valid frame
-	Bytes     []byte // one whole frame, unless Noise
+	Time      time.Time `json:"time"`
+	Direction Direction `json:"direction"`
+	Origin    Origin    `json:"origin"`
+	Noise     bool      `json:"noise"` // Bytes is no valid frame
+	Bytes     []byte    `json:"bytes"` // one whole frame, unless Noise
 }
 
 // SentBySUT reports whether r is a frame that the SUT itself sent, whether or
@@ -54,31 +75,3 @@ func (r Record) SentBySUT() bool { return r.Direction == FromSUT && r.Origin != 
 
 // ReachedSUT reports whether r is a frame that was sent to the SUT.
 func (r Record) ReachedSUT() bool { return r.Direction == ToSUT && r.Origin != Dropped && !r.Noise }
-
-// On a subscription, a record is its time, a byte of flags, a length and its bytes.
-const recordHeader = 8 + 1 + 4
-
-func (r Record) append(b []byte) []byte {
-	flags := byte(r.Direction) | byte(r.Origin)<<1
-	if r.Noise {
-		flags |= 1 << 3
-	}
-	b = append(binary.BigEndian.AppendUint64(b, uint64(r.Time.UnixNano())), flags)
-	return append(binary.BigEndian.AppendUint32(b, uint32(len(r.Bytes))), r.Bytes...)
-}
-
-func readRecord(in *bufio.Reader) (Record, error) {
-	var head [recordHeader]byte
-	if _, err := io.ReadFull(in, head[:]); err != nil {
-		return Record{}, err
-	}
-	r := Record{
-		Time:      time.Unix(0, int64(binary.BigEndian.Uint64(head[:]))),
-		Direction: Direction(head[8] & 1),
-		Origin:    Origin(head[8] >> 1 & 3),
-		Noise:     head[8]&(1<<3) != 0,
-		Bytes:     make([]byte, binary.BigEndian.Uint32(head[9:])),
-	}
-	_, err := io.ReadFull(in, r.Bytes)
-	return r, err
-}

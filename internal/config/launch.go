@@ -27,6 +27,9 @@ type Addresses struct {
 func (c *Config) Addresses(adapter e2e.Adapter, needs e2e.Need) Addresses {
 	var a Addresses
 	if controller, err := fc.Named(string(adapter)); err == nil && needs.Has(e2e.FlightController) {
+		if c.FC[controller.Name].TCP {
+			controller.Network = "tcp"
+		}
 		a.FC = controller.SUTAddress()
 	}
 	if needs.Has(e2e.GroundStation) {

@@ -105,7 +105,8 @@ func localStack(t *testing.T, s *setup) *liveStack {
 	}
 	for _, c := range s.controllers() {
 		tap := fctest.Tap(t, c.Name, firmwareFor(t, s.cfg, c), keyFor(c, &s.passkey))
-		places = append(places, c.SUTAddress(), tap.SUTAddress(), c.ObserverAddress(), tap.Observer.String(), controlAddress(c.Service), tap.Control.String())
+		places = append(places, c.SUTAddress(), tap.SUTAddress(), strings.Replace(c.SUTAddress(), "udp:", "tcp:", 1), "tcp://"+tap.SUTStream.String(),
+			c.ObserverAddress(), tap.Observer.String(), controlAddress(c.Service), tap.Control.String())
 	}
 	stack.reach = strings.NewReplacer(places...).Replace
 	options.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {

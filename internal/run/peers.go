@@ -30,6 +30,7 @@ func (a *attempt) firmwareOptions() control.Options {
 	options := control.Options{
 		// In a replay the simulated aircraft stands somewhere else, and the SUT must not hear of it.
 		Replay: a.needs(e2e.FlightData) && !loop, SecondReceiver: loop && a.item.Scenario.World.SecondReceiver,
+		Params: a.cfg.FirmwareParams(a.controller.Name), Unsigned: a.cfg.FC[a.controller.Name].Unsigned,
 	}
 	if a.stepped {
 		options.Epoch = a.cfg.Run.ReferenceDate

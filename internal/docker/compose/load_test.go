@@ -162,8 +162,8 @@ func TestEveryHonouredKeyIsDocumentedAndTested(t *testing.T) {
 
 func TestLayoutHasOnlyWhatIsNeeded(t *testing.T) {
 	names := func(l Layout) []string { return slices.Sorted(maps.Keys(l.Services)) }
-	_, l := layout(t, Source{}, db("depends_on: [mock-suite-sat-service]"), INav)
-	if diff := cmp.Diff([]string{"db", Runner, SUT, INav, Satellite}, names(l)); diff != "" {
+	_, l := layout(t, Source{}, db("depends_on: [mock-suite-sat-service]"), "inav-sitl")
+	if diff := cmp.Diff([]string{"db", Runner, SUT, "inav-sitl", Satellite}, names(l)); diff != "" {
 		t.Error(diff)
 	}
 	// One file serves both tiers.

@@ -19,8 +19,6 @@ import (
 const (
 	SUT       = "gps-denied-onboard"
 	Runner    = "e2e-runner"
-	ArduPilot = "ardupilot-plane-sitl"
-	INav      = "inav-sitl"
 	GCS       = "mavproxy-listener"
 	Satellite = "mock-suite-sat-service"
 )

@@ -22,7 +22,7 @@ func TestUpStartsWhatIsNeededAndDownLeavesNothing(t *testing.T) {
 
 	running := docker(t, "ps", "--filter=label="+LabelRun+"="+r.options.RunID, "--format={{.Names}} {{.Ports}}")
 	wantText(t, running, compose.Runner, compose.Satellite)
-	if strings.Contains(running, compose.INav) || strings.Contains(running, "->") {
+	if strings.Contains(running, "inav-sitl") || strings.Contains(running, "->") {
 		t.Errorf("an unneeded service runs, or a port is published:\n%s", running)
 	}
 	if mounts := docker(t, "inspect", "--format={{json .Mounts}}", s.id+"-"+compose.Runner); strings.Contains(mounts, "docker.sock") {

@@ -52,7 +52,7 @@ func mixed() *results.Record {
 		row("B", 0, results.Error, "inav-sitl died"), row("C", 0, results.Error, "inav-sitl died"),
 		row("D", 0, results.Skip, "Tier-2 only — Jetson hardware required"),
 	)
-	r.Rows[0].StandIns, r.Rows[0].Shortened = []string{results.StandInINav}, results.Shorten(1, 2)
+	r.Rows[0].StandIns, r.Rows[0].Shortened = []string{"stand-in iNav"}, results.Shorten(1, 2)
 	r.Rows[1].Evidence = []string{r.Rows[1].Dir() + "/sut.log"}
 	return r
 }

@@ -90,7 +90,7 @@ func TestVerdicts(t *testing.T) {
 		"error":           {change: func(r, _ *record) { r.Rows[1].Result = results.Error }, code: exit.NoVerdict, says: "is ERROR"},
 		"other data":      {change: func(r, _ *record) { r.Run.Settings = json.RawMessage(`{"world.wind":"9"}`) }, code: exit.NoVerdict, says: "world.wind is 9 in the run and 4 in the baseline"},
 		"other clock":     {change: func(r, _ *record) { r.Rows[0].Clock = results.Stepped }, code: exit.NoVerdict, says: "the clock is stepped"},
-		"other parts":     {change: func(r, _ *record) { r.Rows[0].StandIns = []string{results.StandInINav} }, code: exit.NoVerdict, says: "stand-in iNav"},
+		"other parts":     {change: func(r, _ *record) { r.Rows[0].StandIns = []string{"stand-in iNav"} }, code: exit.NoVerdict, says: "stand-in iNav"},
 		"first release":   {change: func(_, b *record) { b.Run.Settings, b.Rows[0].Clock = nil, "" }, says: "no worse: 2 rows"},
 	} {
 		t.Run(name, func(t *testing.T) {

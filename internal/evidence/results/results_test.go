@@ -76,7 +76,7 @@ func TestCoverage(t *testing.T) {
 		"one skip":       {func(r *R) { r.Rows[1].Result = results.Skip }, results.LevelPartial, ""},
 		"expected":       {func(r *R) { r.Rows[1].Result = results.XFail }, results.LevelPartial, "as expected"},
 		"shortened":      {func(r *R) { r.Rows[0].Shortened = results.Shorten(1, 2) }, results.LevelPartial, "shortened"},
-		"stand-in":       {func(r *R) { r.Rows[0].StandIns = []string{results.StandInINav} }, results.LevelPartial, "stand-in: stand-in iNav"},
+		"stand-in":       {func(r *R) { r.Rows[0].StandIns = []string{"stand-in iNav"} }, results.LevelPartial, "stand-in: stand-in iNav"},
 		"narrowed by -k": {func(r *R) { r.Plan.Traced["R"] = 3 }, results.LevelPartial, "only 2 of its 3"},
 		"unfinished":     {func(r *R) { r.Rows = r.Rows[:1] }, results.LevelPartial, "incomplete"},
 		"looser limit":   {func(r *R) { r.Rows[0].Measurements = []results.Measurement{loosened} }, results.LevelPartial, "configured limit"},
@@ -98,7 +98,7 @@ func TestCoverage(t *testing.T) {
 }
 
 func TestErrorMessageStartsWithStandIns(t *testing.T) {
-	row := results.Row{Message: "no fix", StandIns: []string{results.PlaceholderSUT, results.StandInINav}, Shortened: results.Shorten(5*time.Second, time.Minute)}
+	row := results.Row{Message: "no fix", StandIns: []string{results.PlaceholderSUT, "stand-in iNav"}, Shortened: results.Shorten(5*time.Second, time.Minute)}
 	if got, want := row.ErrorMessage(), "stand-in: placeholder SUT, stand-in iNav; no fix; shortened: 5s of the specified 1m0s"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

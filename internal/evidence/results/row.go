@@ -124,8 +124,6 @@ type Row struct {
 // The names of the stand-ins, for Row.StandIns.
 const (
 	PlaceholderSUT     = "placeholder SUT"
-	StandInArduPilot   = "stand-in ArduPilot"
-	StandInINav        = "stand-in iNav"
 	SyntheticFlight    = "synthetic flight"
 	SyntheticTileCache = "synthetic tile cache"
 	StandInBench       = "stand-in bench"

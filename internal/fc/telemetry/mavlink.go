@@ -13,15 +13,6 @@ func (m Moment) Messages() []mavlink.Message {
 	return []mavlink.Message{m.ScaledIMU2(), m.Attitude(), m.gpsRaw(), m.GlobalPosition(), m.HUD()}
 }
 
-// MAVLink returns Messages as unsigned frames.
-func (m Moment) MAVLink() (frames [][]byte) {
-	encoder := mavlink.Encoder{Source: mavlink.Autopilot}
-	for _, message := range m.Messages() {
-		frames = append(frames, encoder.Encode(message))
-	}
-	return frames
-}
-
 func (m Moment) bootMs() uint32 { return uint32(m.Uptime.Milliseconds()) }
 
 // ScaledIMU2 is one of Messages.

@@ -27,14 +27,6 @@ func (m Moment) Replies() []msp.Message {
 	}
 }
 
-// MSP returns Replies as frames.
-func (m Moment) MSP() (frames [][]byte) {
-	for _, reply := range m.Replies() {
-		frames = append(frames, msp.Encode(msp.Reply, reply))
-	}
-	return frames
-}
-
 // Upright scales a vector, and turns it from forward, right and down into iNav's forward, left and up.
 func Upright(v [3]float64, factor float64) [3]int16 {
 	return scaled([3]float64{v[0], -v[1], -v[2]}, factor)

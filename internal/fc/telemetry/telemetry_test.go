@@ -10,7 +10,6 @@ import (
 
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
-	"tierloop/e2e/mavlink"
 	"tierloop/e2e/msp"
 )
 
@@ -23,15 +22,11 @@ var row = flight.Row{
 func TestUnits(t *testing.T) {
 	m := Moment{Row: row, Uptime: 1500 * time.Millisecond, Reveal: true}
 	var got []any
-	for _, frame := range m.MAVLink() {
-		got = append(got, mavlink.Frame(frame).Message())
+	for _, message := range m.Messages() {
+		got = append(got, message)
 	}
-	for _, frame := range m.MSP() {
-		parsed, err := msp.Parse(frame)
-		if err != nil {
-			t.Fatal(err)
-		}
-		got = append(got, parsed.Message())
+	for _, reply := range m.Replies() {
+		got = append(got, reply)
 	}
 	want := []any{
 		&apm.MessageScaledImu2{TimeBootMs: 1500, Xacc: 21, Yacc: -3, Zacc: -984, Xgyro: 52, Ygyro: 32, Zgyro: -1000, Xmag: 312, Ymag: -1048, Zmag: 32767},
@@ -50,17 +45,17 @@ func TestUnits(t *testing.T) {
 	}
 }
 
-// Whatever the fields are called, the bytes must not depend on the truth.
+// Whatever the fields are called, the values must not depend on the truth.
 func TestTruthIsWithheld(t *testing.T) {
 	spoof := &flight.Fix{Position: geo.Point{Lat: 51, Lon: 37}, Type: 4, HDOP: 0.7, Satellites: 9}
 	for _, fix := range []*flight.Fix{nil, spoof} {
 		here, there := Moment{Row: row}, Moment{Row: row}
 		here.Spoof, there.Spoof = fix, fix
 		there.Position, there.Velocity = geo.Point{Lat: -10, Lon: 20}, [3]float64{9, 9, 9}
-		if !cmp.Equal(here.MAVLink(), there.MAVLink()) || !cmp.Equal(here.MSP(), there.MSP()) {
+		if !cmp.Equal(here.Messages(), there.Messages()) || !cmp.Equal(here.Replies(), there.Replies()) {
 			t.Errorf("with spoof %v, the telemetry gives the truth away", fix)
 		}
-		gps, _ := mavlink.As[*apm.MessageGpsRawInt](here.MAVLink()[2])
+		gps := here.gpsRaw()
 		if spoofed := gps.FixType == 4 && gps.Lat == 510000000; spoofed != (fix != nil) || fix == nil && gps.FixType != 1 {
 			t.Errorf("with spoof %v, GPS_RAW_INT is %+v", fix, gps)
 		}

@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tierloop/e2e"
 	"tierloop/internal/base/exit"
 	"tierloop/internal/config/yamlfile"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/fc"
 )
 
 //go:embed matrix.yaml
@@ -169,8 +171,8 @@ func (m *Matrix) checkException(e Exception) error {
 	switch adapter := e2e.Adapter(e.Adapter); {
 	case e.Scenario == "":
 		return errors.New("scenario is missing")
-	case adapter != "" && adapter != e2e.ArduPilot && adapter != e2e.INav:
-		return fmt.Errorf("fc_adapter is %q, want %s or %s", adapter, e2e.ArduPilot, e2e.INav)
+	case adapter != "" && !slices.Contains(fc.Names(), string(adapter)):
+		return fmt.Errorf("fc_adapter is %q, want %s", adapter, strings.Join(fc.Names(), " or "))
 	case e.Tier < 0 || e.Tier > 2:
 		return fmt.Errorf("tier is %d, want 1 or 2", e.Tier)
 	case e.Result == results.Pass:

@@ -13,6 +13,7 @@ import (
 
 	"tierloop/e2e/mavlink"
 	"tierloop/e2e/sat"
+	"tierloop/internal/fc"
 	"tierloop/internal/wire"
 )
 
@@ -26,6 +27,7 @@ type Config struct {
 	debug   bool
 
 	adapter, strategy, runID            string
+	protocol                            fc.Protocol
 	fcNetwork                           string
 	fcAddress, gcsAddress, clockAddress string // without their schemes
 	camera                              camera
@@ -79,9 +81,11 @@ func FromEnv(getenv func(string) string) (Config, error) {
 	c.camera, err = readCamera(getenv("CAMERA_FILE"))
 	note("CAMERA_FILE", err)
 
-	if c.fcNetwork = map[string]string{"ardupilot": "udp", "inav": "tcp"}[c.adapter]; c.fcNetwork == "" {
-		note("FC_ADAPTER", fmt.Errorf("got %q, want ardupilot or inav", c.adapter))
-	} else {
+	controller, err := fc.Named(c.adapter)
+	if note("FC_ADAPTER", err); err == nil {
+		if c.fcNetwork, c.protocol = controller.Network, controller.Protocol; strings.HasPrefix(getenv("FC_ADDRESS"), "tcp://") {
+			c.fcNetwork = "tcp"
+		}
 		c.fcAddress = address("FC_ADDRESS", c.fcNetwork)
 	}
 	c.clockAddress = address("CLOCK_ADDRESS", "tcp")

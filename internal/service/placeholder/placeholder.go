@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tierloop/e2e/sat"
+	"tierloop/internal/fc"
 )
 
 // inputs are what has arrived since the step before.
@@ -90,7 +91,7 @@ func newSUT(c Config) *sut {
 	s.navigator.tuning, s.navigator.anchoredAt = &s.tuning, never
 	s.station = newMAVLink(s, 1, &s.out.gcs)
 	s.autopilot = &arduPilot{mavLink: newMAVLink(s, 0, &s.out.fc)}
-	if c.adapter == "inav" {
+	if c.protocol == fc.MSP {
 		s.autopilot = &iNav{sut: s}
 	}
 	return s

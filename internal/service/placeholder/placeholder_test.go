@@ -68,7 +68,7 @@ func TestRunsWithNothingBound(t *testing.T) {
 
 func TestBadEnvironmentIsReportedAtOnce(t *testing.T) {
 	bad := env{
-		"PLACEHOLDER_DEFECTS": "silent, slient", "PLACEHOLDER_FDR_CAP": "lots", "FC_ADDRESS": "tcp://fc:1", "GCS_ADDRESS": "gcs:1",
+		"PLACEHOLDER_DEFECTS": "silent, slient", "PLACEHOLDER_FDR_CAP": "lots", "FC_ADDRESS": "serial://fc:1", "GCS_ADDRESS": "gcs:1",
 		"MAVLINK_SIGNING_PASSKEY_FILE": filepath.Join(t.TempDir(), "absent"), "SATELLITE_PROVIDER_URL": "http://sat",
 	}
 	_, err := FromEnv(func(name string) string { return bad[name] })
