@@ -12,6 +12,8 @@ var (
 	woodpeckerTier2 string
 	//go:embed woodpecker/merge.yaml
 	woodpeckerMerge string
+	//go:embed woodpecker/release.yaml
+	woodpeckerRelease string
 )
 
 // GitHub returns the GitHub Actions pipeline, by its path in a user's repository.
@@ -22,8 +24,9 @@ func GitHub() map[string]string {
 // Woodpecker returns the Woodpecker workflows, by their paths in a user's repository.
 func Woodpecker() map[string]string {
 	return map[string]string{
-		".woodpecker/tier1.yaml": woodpeckerTier1,
-		".woodpecker/tier2.yaml": woodpeckerTier2,
-		".woodpecker/merge.yaml": woodpeckerMerge,
+		".woodpecker/tier1.yaml":   woodpeckerTier1,
+		".woodpecker/tier2.yaml":   woodpeckerTier2,
+		".woodpecker/merge.yaml":   woodpeckerMerge,
+		".woodpecker/release.yaml": woodpeckerRelease,
 	}
 }

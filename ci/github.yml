@@ -8,6 +8,7 @@ on:
   pull_request:
   push:
     branches: [dev, stage, main]
+    tags: [v*]
   workflow_dispatch:
     inputs:
       pattern:
@@ -26,7 +27,7 @@ defaults:
 
 env:
   PATTERN: ${{ inputs.pattern }}
-  FULL: ${{ inputs.full || false }}
+  FULL: ${{ inputs.full || github.ref_type == 'tag' }}
 
 jobs:
   harness:
@@ -147,6 +148,30 @@ jobs:
         env:
           CELLS: ${{ needs.tier1.result }}
         run: test "$CELLS" = success
+      # The baselines are the last five quick runs of main that passed.
+      - uses: actions/cache/restore@v5
+        with:
+          path: baselines
+          key: baselines-${{ matrix.build_kind }}-${{ github.run_id }}
+          restore-keys: baselines-${{ matrix.build_kind }}-
+      - name: Regress
+        id: regress
+        if: ${{ env.PATTERN == '' && env.FULL == 'false' }}
+        run: |
+          status=0
+          if [ -d baselines ]; then
+            tierloop regress "e2e-results/run-$RUN_ID" baselines/* --out regress || status=$?
+            cat regress/summary.md >> "$GITHUB_STEP_SUMMARY"
+          fi
+          mkdir -p "baselines/$GITHUB_RUN_NUMBER"
+          cp "e2e-results/run-$RUN_ID/results.jsonl" "baselines/$GITHUB_RUN_NUMBER"
+          printf '%s\n' baselines/* | sort -V | head -n -5 | xargs rm -rf
+          test "$status" = 0 || test "$status" = 3 # other data or firmware is not worse
+      - uses: actions/cache/save@v5
+        if: ${{ !cancelled() && github.ref == 'refs/heads/main' && steps.regress.outcome != 'skipped' }}
+        with:
+          path: baselines
+          key: baselines-${{ matrix.build_kind }}-${{ github.run_id }}
 
   # The runner is an x86_64 machine with Docker that reaches the board named by
   # bench.host over SSH. Pull requests never run on it.
@@ -175,5 +200,27 @@ jobs:
       - *firmware
       - name: Run
         run: tierloop run --tier 2 --require-real -k "$PATTERN" --full="$FULL"
+      - *pack
+      - *upload
+
+  # A release needs every requirement verified, by one tier or the other.
+  release:
+    needs: [merge, tier2]
+    if: ${{ github.ref_type == 'tag' }}
+    runs-on: ubuntu-24.04
+    env:
+      RUN_ID: release-${{ github.run_number }}
+    steps:
+      - *download
+      - *install
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: run-tier?-production-*
+          path: parts
+          merge-multiple: true
+      - name: Release
+        run: |
+          for archive in parts/*.tgz; do tar -xzf "$archive" -C parts; done
+          tierloop merge parts/run-tier2-*/ --other-tier parts/run-tier1-*/ --require-verified --out "e2e-results/run-$RUN_ID"
       - *pack
       - *upload

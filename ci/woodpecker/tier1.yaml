@@ -5,6 +5,7 @@ when:
   - event: [pull_request, manual]
   - event: push
     branch: [dev, stage, main]
+  - {event: tag, ref: refs/tags/v*}
 
 labels:
   backend: local
@@ -41,6 +42,7 @@ steps:
       - >-
         tierloop run --tier 1 --require-real --shard ${SHARD}/${SHARDS}
         --build-kind ${BUILD_KIND} --fc-adapter ${FC_ADAPTER} --vio-strategy ${VIO_STRATEGY}
+        $(test "$(printenv CI_PIPELINE_EVENT)" != tag || echo --full)
 
   # A failed run is uploaded too, but never one that may hold a secret.
   - name: upload

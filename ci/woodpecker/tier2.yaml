@@ -5,6 +5,7 @@ when:
   - event: manual
   - event: push
     branch: [dev, stage, main]
+  - {event: tag, ref: refs/tags/v*}
 
 labels:
   backend: local
@@ -33,6 +34,7 @@ steps:
       - >-
         tierloop run --tier 2 --require-real
         --build-kind ${BUILD_KIND} --fc-adapter ${FC_ADAPTER} --vio-strategy ${VIO_STRATEGY}
+        $(test "$(printenv CI_PIPELINE_EVENT)" != tag || echo --full)
 
   - name: upload
     image: bash

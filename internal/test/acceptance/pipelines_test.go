@@ -1,7 +1,10 @@
 package acceptance
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,5 +95,49 @@ func TestPipelineStepsRun(t *testing.T) {
 				t.Errorf("merged %+v", rows)
 			}
 		})
+	}
+}
+
+// TestPipelinesCompareAndRelease runs the steps that need no Docker, on the kept folder of the first release.
+func TestPipelinesCompareAndRelease(t *testing.T) {
+	github, woodpecker := ci.GitHub()[".github/workflows/tierloop.yml"], ci.Woodpecker()
+	for name, p := range map[string]struct{ regress, baselines, release string }{
+		"github": {
+			stepScripts(t, github, "merge", "Regress"), "baselines",
+			"mkdir parts; for run in 7/run-*; do tar -czf parts/${run#7/}.tgz -C 7 ${run#7/}; done\n" + stepScripts(t, github, "release", "Release"),
+		},
+		"woodpecker": {
+			stepScripts(t, woodpecker[".woodpecker/merge.yaml"], "", "regress"), "baselines-production",
+			stepScripts(t, woodpecker[".woodpecker/release.yaml"], "", "release"),
+		},
+	} {
+		dir := t.TempDir()
+		job := func(number int, script string) (string, error) {
+			cmd := exec.Command(testenv.Tool(t, "bash"), "-euo", "pipefail", "-c", script)
+			cmd.Dir, cmd.Env = dir, append(os.Environ(), "PATH="+filepath.Dir(testenv.Binary(t))+":"+os.Getenv("PATH"), "RUN_ID=now", "ARTIFACT_STORE="+dir,
+				"BUILD_KIND=production", "CI_PIPELINE_EVENT=push", "CI_COMMIT_BRANCH=main", "GITHUB_STEP_SUMMARY=/dev/stdout",
+				fmt.Sprint("CI_PIPELINE_NUMBER=", number), fmt.Sprint("GITHUB_RUN_NUMBER=", number))
+			out, err := cmd.CombinedOutput()
+			return string(out), err
+		}
+		kept := os.DirFS(filepath.Join(testenv.Root(t), "internal/evidence/report/testdata/run-v1"))
+		check(t, os.CopyFS(filepath.Join(dir, "e2e-results/run-now"), kept))
+		for number := 6; number < 12; number++ {
+			if out, err := job(number, p.regress); err != nil || number > 6 && !strings.Contains(out, "**no worse") {
+				t.Fatalf("%s, run %d: %v\n%s", name, number, err, out)
+			}
+		}
+		if left, _ := job(0, "cd "+p.baselines+"; echo *"); left != "10 11 7 8 9\n" {
+			t.Errorf("%s keeps the baselines %s", name, left)
+		}
+		if out, err := job(12, `sed -i 's/"value":7,/"value":70,/' e2e-results/run-now/results.jsonl`+"\n"+p.regress); err == nil || !strings.Contains(out, "**worse") {
+			t.Errorf("%s lets a worse run through: %v\n%s", name, err, out)
+		}
+
+		// Both folders are of Tier-1, so this is as far as a release gets.
+		check(t, errors.Join(os.CopyFS(filepath.Join(dir, "7/run-tier1-production-7"), kept), os.CopyFS(filepath.Join(dir, "7/run-tier2-production-inav-7"), kept)))
+		if out, err := job(7, p.release); err == nil || !strings.Contains(out, "want a production run of the other tier") {
+			t.Errorf("%s's release: %v\n%s", name, err, out)
+		}
 	}
 }
