@@ -136,7 +136,7 @@ func TestPipelinesCompareAndRelease(t *testing.T) {
 
 		// Both folders are of Tier-1, so this is as far as a release gets.
 		check(t, errors.Join(os.CopyFS(filepath.Join(dir, "7/run-tier1-production-7"), kept), os.CopyFS(filepath.Join(dir, "7/run-tier2-production-inav-7"), kept)))
-		if out, err := job(7, p.release); err == nil || !strings.Contains(out, "want a production run of the other tier") {
+		if out, err := job(7, "RUN_ID=release\n"+p.release); err == nil || !strings.Contains(out, "want a production run of the other tier") {
 			t.Errorf("%s's release: %v\n%s", name, err, out)
 		}
 	}
