@@ -18,7 +18,7 @@ const (
 	minOverlap = 10 * time.Second
 	maxLog     = 24 * time.Hour
 	// An offset is clear when the gyros explain this share of the picture's motion,
-	// and any other offset leaves so many times as much unexplained.
+	// and so many times as much as at any other offset, or leave so many times less unexplained.
 	minFit    = 0.5
 	minMargin = 2
 )
@@ -157,7 +157,10 @@ func (c *comparison) at(lag int) (fit float64, mixes [3][4]float64) {
 		explained += mixes[i][0]*right[0] + mixes[i][1]*right[1] + mixes[i][2]*right[2]
 		total += c.motions[i][high-lag] - c.motions[i][low-lag]
 	}
-	return min(explained/total, 1), mixes
+	if fit = explained / total; !(fit > 0) { // not a number, when a damaged log has absurd rates
+		return 0, [3][4]float64{}
+	}
+	return min(fit, 1), mixes
 }
 
 // Find returns the best match among those in which half of the video or of the log overlaps
@@ -170,29 +173,32 @@ func Find(m *Motion, rows []flight.Row) (Match, error) {
 	} else if min(len(m.steps), steps) < least {
 		return Match{}, fmt.Errorf("the video or the log is shorter than %v, or than 20 frames", minOverlap)
 	}
-	c := compare(m.seen().quick(m.Rate), felt(rows, start, m.Rate, steps).quick(m.Rate))
-	overlap := max(min(c.seen, c.felt)/2, least)
-	firstLag := overlap - c.seen
-	fits, best := make([]float64, c.felt-overlap-firstLag+1), 0
-	for i := range fits {
-		if fits[i], _ = c.at(firstLag + i); fits[i] > fits[best] {
-			best = i
+	// Offsets are tried at MaxRate or so, also when the frames are further apart.
+	seen, phases := m.seen().quick(m.Rate), min(max(int(MaxRate/m.Rate), 1), MaxRate)
+	perSecond, overlap := m.Rate*float64(phases), max(min(len(m.steps), steps)/2, least)
+	firstLag := overlap - len(m.steps)
+	fits := make([]float64, phases*(steps-overlap-firstLag+1))
+	for phase := range phases {
+		c := compare(seen, felt(rows, start+time.Duration(float64(phase)/perSecond*float64(time.Second)), m.Rate, steps).quick(m.Rate))
+		for i := phase; i < len(fits); i += phases {
+			fits[i], _ = c.at(firstLag + i/phases)
 		}
 	}
-	lag, match := float64(firstLag+best), Match{Fit: fits[best]}
+	best := slices.Index(fits, slices.Max(fits))
+	lag, match := float64(firstLag*phases+best), Match{Fit: fits[best]}
 	if best > 0 && best < len(fits)-1 { // the top of a parabola through three fits
 		lag += (fits[best+1] - fits[best-1]) / (2 * (2*fits[best] - fits[best-1] - fits[best+1]))
 	}
-	match.Offset = start + time.Duration(lag/m.Rate*float64(time.Second)).Round(time.Millisecond)
+	match.Offset = start + time.Duration(lag/perSecond*float64(time.Second)).Round(time.Millisecond)
 	for i, fit := range fits {
-		if math.Abs(float64(i-best)) > max(m.Rate/2, 2) {
+		if math.Abs(float64(i-best)) > max(perSecond/2, 2*float64(phases)) {
 			match.Next = max(match.Next, fit)
 		}
 	}
 	switch {
 	case match.Fit < minFit:
 		return match, fmt.Errorf("its picture does not move as the gyros do; the best offset is %v", match)
-	case 1-match.Next < minMargin*max(1-match.Fit, 0.05):
+	case match.Fit < minMargin*match.Next && 1-match.Next < minMargin*max(1-match.Fit, 0.05):
 		return match, fmt.Errorf("it fits the gyros at several offsets; the best is %v", match)
 	}
 	return match, nil

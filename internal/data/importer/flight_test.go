@@ -104,10 +104,10 @@ func TestAVideosOffsetIsFoundWithinOneFrame(t *testing.T) {
 	}
 	for seed := range seeds {
 		c, random := autopilotlog.Conditions(seed), rand.New(rand.NewPCG(seed, 0))
-		mount := []camera.Mount{{}, {Yaw: 90}, {Pitch: 25}, {Yaw: 180}}[seed%4]
-		rate, rows := []float64{10, 30, 25}[seed%3], autopilotlog.Rows(c, length)
+		mount := []camera.Mount{{}, {Yaw: 90}, {Pitch: 25}, {Gimbal: true}}[seed%4]
+		rate, rows := []float64{10, 30, 25, 15, 3}[seed%5], autopilotlog.Rows(c, length)
 		start := time.Duration(random.Int64N(int64(length - 25*time.Second)))
-		if seed%5 == 4 { // the camera was on first
+		if seed%6 == 5 { // the camera was on first
 			rows = rows[(start+5*time.Second)/(40*time.Millisecond):]
 		}
 		dir, said, err := importFlight(t, logOf(t, rows), film(t, c, mount, start, 20*time.Second, rate), importer.FlightOptions{})

@@ -54,7 +54,10 @@ func Map(ctx context.Context, source string, out Output, o MapOptions) error {
 	m := &mapImport{Output: out, MapOptions: o, source: path, writer: tilecache.Writer{Dir: out.Dir}, zooms: map[int]int{}}
 	return out.fill(func() error {
 		if err := m.read(ctx); err != nil {
-			return fmt.Errorf("%s: %w", source, err)
+			if !strings.Contains(err.Error(), path) {
+				err = fmt.Errorf("%s: %w", source, err)
+			}
+			return err
 		} else if len(m.zooms) == 0 && m.skipped > 0 {
 			return exit.Errorf(exit.Usage, "%s has no tile at zoom %d", source, o.Zoom)
 		} else if len(m.zooms) == 0 {

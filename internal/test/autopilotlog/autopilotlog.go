@@ -23,9 +23,13 @@ func Conditions(seed uint64) flight.Conditions {
 }
 
 // Rows are a flight at 25 Hz, whose gyros do not lag.
-func Rows(c flight.Conditions, length time.Duration) (rows []flight.Row) {
-	f := airframe.NewFlight(c)
-	for at := time.Duration(0); at < length; at += 40 * time.Millisecond {
+func Rows(c flight.Conditions, length time.Duration) []flight.Row {
+	return Part(airframe.NewFlight(c), 0, length)
+}
+
+// Part is Rows for a flight that is too long to hold at once.
+func Part(f *airframe.Flight, from, to time.Duration) (rows []flight.Row) {
+	for at := from; at < to; at += 40 * time.Millisecond {
 		state, row := f.At(at)
 		row.BootMS = float64(60_000 + at.Milliseconds())
 		for i, rate := range state.Rates {
