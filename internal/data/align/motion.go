@@ -24,7 +24,7 @@ type plane struct {
 	levels        []float64
 }
 
-// pyramid returns a frame at full size, and halved twice.
+// pyramid returns a frame at full size, and halved three times.
 func pyramid(frame []byte) []plane {
 	p, mean := plane{Width, Height, make([]float64, len(frame))}, 0.0
 	for _, level := range frame {
@@ -33,7 +33,12 @@ func pyramid(frame []byte) []plane {
 	for i, level := range frame {
 		p.levels[i] = float64(level) - mean
 	}
-	return []plane{p, p.halved(), p.halved().halved()}
+	all := []plane{p}
+	for range 3 {
+		p = p.halved()
+		all = append(all, p)
+	}
+	return all
 }
 
 func (p plane) halved() plane {

@@ -25,6 +25,8 @@ var notRun = map[string]string{
 	"tierloop run --fc real":               "needs that firmware; see TestRealFirmware",
 	"tierloop run -f compose":              "needs a GPU and a download; TestManualYAMLLoads loads the file",
 	"tierloop probe":                       "needs a flight controller",
+	"tierloop import": "needs a team's files; see package importer",
+	"tierloop run --set data.dir=stills": "needs that download",
 	"tierloop run --tier 2":                "needs a bench",
 	"tierloop bench":                       "needs a bench",
 	"export TIER2_HOST":                    "needs a bench",
@@ -60,7 +62,7 @@ var seeds = map[string]string{
 	"docs/isolation.md": `mkdir deploy
 		echo 'services: {nav: {image: nav}}' > deploy/compose.yaml
 		echo 'services: {nav: {restart: always}}' > deploy/compose.prod.yaml`,
-	"docs/fixtures.md": `tierloop run -k FT-P-09-iNav --run-id 42
+	"docs/data.md": `tierloop run -k FT-P-09-iNav --run-id 42
 		tierloop fixture build synthetic-flight --out input_data
 		mkdir -p my-tiles/18/157388 && mv tile.jpg my-tiles/18/157388/88818.jpg
 		printf 'zoom_level,tile_x,tile_y,d0,d1\n18,157388,88818,1,0\n' > descriptors.csv`,
