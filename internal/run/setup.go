@@ -235,9 +235,16 @@ func (s *setup) resolveImages(ctx context.Context, item *plan.Item) (err error) 
 	return err
 }
 
-func (v variant) loadData(ctx context.Context) error {
+func (v variant) loadData(ctx context.Context, out *console.Console) error {
 	var synthetic []string
 	if plan.Needs(v.items).Has(e2e.FlightData) {
+		warnings, err := v.data.Check(ctx)
+		if err != nil {
+			return err
+		}
+		for _, warning := range warnings {
+			out.Notice("warning: %s", warning)
+		}
 		made, err := v.loadFlights(ctx)
 		if err != nil {
 			return err

@@ -60,7 +60,7 @@ func (s *setup) loadData(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, v := range s.variants {
-		group.Go(func() error { return v.named(v.loadData(ctx)) })
+		group.Go(func() error { return v.named(v.loadData(ctx, s.console)) })
 	}
 	return group.Wait()
 }

@@ -6,8 +6,9 @@ import "math"
 
 // The frames that Motion takes: grey, of this size, and at most so many a second.
 const (
-	Width, Height = 96, 72
-	MaxRate       = 16
+	Width   = 96
+	Height  = 72
+	MaxRate = 16
 )
 
 // Motion is how a picture moves from each frame to the next.

@@ -75,7 +75,7 @@ func (m *mapImport) raster(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(work)
+	defer func() { _ = os.RemoveAll(work) }()
 	placed, warped := filepath.Join(work, "placed.vrt"), filepath.Join(work, "warped.vrt")
 	if err := m.place(ctx, placed); err != nil {
 		return err
@@ -153,7 +153,7 @@ func draw(ctx context.Context, view string, options ...string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	raw := filepath.Join(dir, "pixels.raw")
 	if _, err := run(ctx, "gdal_translate", slices.Concat(words("-q -of ENVI -co INTERLEAVE=BIP"), options, []string{view, raw})...); err != nil {
 		return nil, err
