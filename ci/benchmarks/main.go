@@ -20,6 +20,7 @@ var sections = []section{
 	{"stack", benchStack},
 	{"suite", benchSuite},
 	{"run", benchRun},
+	{"pytest", benchPytest},
 	{"bundle", benchBundle},
 	{"growth", benchGrowth},
 	{"commands", benchCommands},

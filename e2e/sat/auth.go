@@ -34,15 +34,15 @@ const (
 
 // Auth is how a client proves itself. Printing it shows only its type.
 type Auth struct {
-	Type AuthType
+	Type AuthType `json:"type"`
 
-	Key    string // APIKey
-	Header string // APIKey; default: "Authorization", as a bearer token
+	Key    string `json:"key"`    // APIKey
+	Header string `json:"header"` // APIKey; default: "Authorization", as a bearer token
 
-	TokenURL     string // OAuth2; default: TokenPath on the service
-	ClientID     string
-	ClientSecret string
-	Scopes       []string
+	TokenURL     string   `json:"token_url"` // OAuth2; default: TokenPath on the service
+	ClientID     string   `json:"client_id"`
+	ClientSecret string   `json:"client_secret"`
+	Scopes       []string `json:"scopes"`
 }
 
 // Format keeps credentials out of logs, whatever the verb.

@@ -60,7 +60,7 @@ func (a *app) templateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		plan, err := run.Plan(cfg, a.scenarios)
+		plan, err := run.Plan(cmd.Context(), cfg, a.scenarios)
 		if err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func (a *app) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		p, err := run.Plan(cfg, a.scenarios)
+		p, err := run.Plan(cmd.Context(), cfg, a.scenarios)
 		if err != nil {
 			return err
 		}

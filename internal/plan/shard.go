@@ -15,7 +15,7 @@ func (it *Item) cost() time.Duration {
 	switch {
 	case it.SkipReason != "":
 		return 0
-	case it.Command != nil:
+	case it.Command != nil && !it.Command.Pytest:
 		return setUp + it.Budget/2 // its budget is all that a manifest tells
 	}
 	return setUp + it.Length

@@ -15,6 +15,7 @@ import (
 	"tierloop/e2e/sat"
 	"tierloop/internal/api"
 	"tierloop/internal/base/logfile"
+	"tierloop/internal/config"
 	"tierloop/internal/docker/compose"
 	"tierloop/internal/docker/stack"
 	"tierloop/internal/evidence/results"
@@ -35,8 +36,13 @@ func (a *attempt) newJob() stack.Job {
 	manifest := a.item.Command
 	return stack.Job{
 		Image: cmp.Or(manifest.Image, a.images[compose.Runner]), Command: manifest.Command, Env: a.variables(), Dir: manifest.Dir,
-		Omit: []string{a.cfg.Run.ResultsDir, a.cfg.Run.CacheDir, a.cfg.Data.Dir, a.cfg.TileCache.Dir},
+		Omit: notForJobs(a.cfg),
 	}
+}
+
+// notForJobs lists the large folders that may lie in a command's own.
+func notForJobs(cfg *config.Config) []string {
+	return []string{cfg.Run.ResultsDir, cfg.Run.CacheDir, cfg.Data.Dir, cfg.TileCache.Dir, cfg.World.Map}
 }
 
 func (c *commandRun) make(ctx context.Context) { c.container, c.err = c.stack.NewJob(ctx, c.job) }
@@ -87,7 +93,9 @@ func (a *attempt) variables() map[string]string {
 	}
 	maps.DeleteFunc(variables, func(_, value string) bool { return value == "" })
 	maps.Copy(variables, a.item.Command.Env)
-	maps.Copy(variables, command.Env(stack.JobOut))
+	if !a.item.Command.Pytest {
+		maps.Copy(variables, command.Env(stack.JobOut))
+	}
 	return variables
 }
 

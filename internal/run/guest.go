@@ -24,7 +24,7 @@ func (g *guest) run(ctx context.Context, a *attempt) {
 		return
 	}
 	g.row.StartedAt = time.Now()
-	p := a.newProcess(a.session.listenFor(g.item, &g.outcome))
+	p := a.newProcess(a.session.listenFor(g.item, &g.outcome), a.stack.spawn)
 	p.run(ctx)
 	p.close()
 	g.row.ExecutionMS = time.Since(g.row.StartedAt).Milliseconds()

@@ -195,7 +195,9 @@ func (l *lane) prepareContainers(next *plan.Item) {
 			container.Prepare(launch)
 		}
 	}
-	if next.Command != nil {
+	if c := next.Command; c != nil && c.Pytest {
+		a.pytest()
+	} else if c != nil {
 		l.stack.PrepareJob(a.newJob())
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"sync"
 	"time"
@@ -25,10 +24,11 @@ type liveStack struct {
 	controlToken string
 	// handedOut has the path of each picture that the scenario server may ask for.
 	handedOut sync.Map
+	pytests   pytests
 
 	// spawn starts a Go scenario, confirm asks the engine whether a service has
 	// died, and reach gives the address at which a scenario finds one in e2e-net.
-	spawn   func(ctx context.Context, id, token string, output io.Writer) (*worker.Child, error)
+	spawn   spawner
 	confirm func(context.Context) error
 	reach   func(address string) string
 

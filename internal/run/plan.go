@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -12,10 +13,13 @@ import (
 	"tierloop/internal/plan"
 )
 
-// Plan is what a run with this configuration would do. It needs no Docker.
-func Plan(cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
+// Plan is what a run with this configuration would do. It needs Docker only to list pytest cases.
+func Plan(ctx context.Context, cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
 	suite, err := plan.LoadSuite(scenarios, cfg.Scenarios, cfg.Traceability)
 	if err != nil {
+		return nil, err
+	}
+	if suite.Commands, err = withCases(ctx, cfg, suite.Commands); err != nil {
 		return nil, err
 	}
 	var ids []string

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,20 +35,26 @@ type process struct {
 }
 
 func (a *attempt) newBody() body {
-	if a.item.Command != nil {
-		return &commandRun{attempt: a, job: a.newJob()}
+	switch c := a.item.Command; {
+	case c == nil:
+		return a.newProcess(a.session.current.Load(), a.stack.spawn)
+	case c.Pytest:
+		return a.newCase()
 	}
-	return a.newProcess(a.session.current.Load())
+	return &commandRun{attempt: a, job: a.newJob()}
 }
 
-func (a *attempt) newProcess(r *reporter) *process {
+// spawner starts a scenario's process, which is killed when ctx ends.
+type spawner = func(ctx context.Context, id, token string, output io.Writer) (*worker.Child, error)
+
+func (a *attempt) newProcess(r *reporter, spawn spawner) *process {
 	p := &process{reporter: r, attempt: a, logPath: filepath.Join(a.dirOf(r.item), results.ScenarioLog), exited: make(chan struct{})}
 	ctx, kill := context.WithCancel(a.stack.ctx)
 	p.kill = kill
 	if p.log, p.err = logfile.Create(p.logPath, int64(a.cfg.Stack.LogLimit)); p.err != nil {
 		return p
 	}
-	if p.child, p.err = a.stack.spawn(ctx, r.item.Scenario.ID, a.token, p.log); p.err != nil {
+	if p.child, p.err = spawn(ctx, r.item.Scenario.ID, a.token, p.log); p.err != nil {
 		return p
 	}
 	go func() {

@@ -113,8 +113,10 @@ func (s *setup) check(ctx context.Context) error {
 	if !s.Attached {
 		composeErr = s.loadProject(ctx) // first, since it may bind the SUT
 	}
-	if s.plan, planErr = Plan(s.cfg, s.Scenarios); planErr == nil {
+	if s.plan, planErr = Plan(ctx, s.cfg, s.Scenarios); planErr == nil {
 		s.items = s.plan.Runnable()
+	} else if exit.Of(planErr) != exit.Usage { // the engine's
+		return planErr
 	}
 	s.variants = variantsOf(s.cfg, s.items)
 	warnings, bindingErr := s.cfg.Check(demandsOf(s.items))

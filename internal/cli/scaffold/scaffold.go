@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"tierloop/e2e/pytest"
 	"tierloop/internal/config"
 	"tierloop/jetson"
 )
@@ -33,9 +34,10 @@ type File struct {
 // Write adds the project and a CI pipeline, given by path, to dir. It overwrites nothing.
 func Write(dir string, pipeline map[string]string) ([]File, error) {
 	contents := map[string]string{
-		"Makefile":                 MakeInclude + "\n",
-		"e2e/tierloop.schema.json": string(config.Schema()),
-		"e2e-results/.gitignore":   "*\n!.gitignore\n",
+		"Makefile":                             MakeInclude + "\n",
+		"e2e/tierloop.schema.json":             string(config.Schema()),
+		"e2e/flights/" + pytest.Module + ".py": pytest.Source,
+		"e2e-results/.gitignore":               "*\n!.gitignore\n",
 	}
 	maps.Copy(contents, pipeline)
 	if err := errors.Join(collect(contents, embedded, "files", "."), collect(contents, jetson.Files, ".", "jetson")); err != nil {

@@ -29,6 +29,10 @@ type Job struct {
 	Env     map[string]string
 	Dir     string   // copied to JobDir, its working folder; may be empty
 	Omit    []string // absolute paths in Dir that are not copied; nor is .git
+
+	// These are for a Dialog.
+	Files    map[string]string // more files of JobDir, by name
+	Prefixes map[string]string // go before the values that the image or Env gives these variables
 }
 
 // JobContainer is a job that has been made, in a network namespace of its own.
@@ -100,7 +104,7 @@ func (s *Stack) makeJob(ctx context.Context, job Job, sutAddress string) (*JobCo
 		c.id, err = s.create(ctx, "job", service)
 	}
 	if err == nil {
-		err = s.eng.CopyIn(ctx, c.id, "/", func(w io.Writer) error { return packJob(w, job.Dir, job.Omit) })
+		err = s.eng.CopyIn(ctx, c.id, "/", func(w io.Writer) error { return packJob(w, job) })
 	}
 	if err != nil {
 		c.remove()

@@ -12,10 +12,18 @@ import (
 )
 
 // packJob opens everything to all, since the image decides who the user is.
-func packJob(w io.Writer, dir string, omit []string) error {
-	archive := tar.NewWriter(w)
+func packJob(w io.Writer, job Job) error {
+	archive, dir := tar.NewWriter(w), job.Dir
 	for _, name := range []string{JobDir, JobOut} {
 		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name[1:], Mode: 0o777}); err != nil {
+			return err
+		}
+	}
+	for name, content := range job.Files {
+		if err := archive.WriteHeader(&tar.Header{Name: path.Join(JobDir[1:], name), Mode: 0o666, Size: int64(len(content))}); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(archive, content); err != nil {
 			return err
 		}
 	}
@@ -24,7 +32,7 @@ func packJob(w io.Writer, dir string, omit []string) error {
 	}
 	files := os.DirFS(dir)
 	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if name != "." && (path.Base(name) == ".git" || slices.Contains(omit, filepath.Join(dir, name))) {
+		if name != "." && (job.Files[name] != "" || path.Base(name) == ".git" || slices.Contains(job.Omit, filepath.Join(dir, name))) {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}

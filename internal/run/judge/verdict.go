@@ -23,7 +23,7 @@ func (o *Outcome) Scenario(base results.Row, rules Rules) results.Row {
 	defer o.mu.Unlock()
 	if o.done && len(o.failures)+len(o.errors) == 0 {
 		if !o.held && !slices.ContainsFunc(o.measurements, verifies) {
-			o.errors.Add("the scenario verified nothing: it needs a Measure with a limit, a Check or a Wait")
+			o.errors.Add("the scenario verified nothing: it needs a Measure with a limit, a Check or a Wait (in pytest, an assert)")
 		}
 		for _, unused := range unusedLimits(rules.Limits, o.measurements) {
 			o.errors.Add(unused)

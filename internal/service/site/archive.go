@@ -24,9 +24,9 @@ const (
 
 // File is a regular file below some folder.
 type File struct {
-	Path   string // with forward slashes
-	Size   int64
-	SHA256 string `json:",omitempty"`
+	Path   string `json:"path"` // with forward slashes
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256,omitempty"`
 }
 
 // Unpacked says what came out of an archive.

@@ -39,23 +39,27 @@ func NeedModules(t testing.TB, modules ...string) {
 	}
 }
 
-// Image returns the example's image, which also has pytest ("python3 -m pytest")
-// and /bin/sh. This machine's Python and OpenCV stand in for the Dockerfile's
-// lines before WORKDIR. Images are named by their content, and kept.
+// PythonImage returns an image of this machine's Python, OpenCV, pytest and
+// /bin/sh. Images are named by their content, and kept.
+func PythonImage() (string, error) {
+	files, err := run("", Python, "-c", listRuntime)
+	image := fmt.Sprintf("tierloop-test-python:%.6x", sha256.Sum256([]byte(files)))
+	if err == nil && !hasImage(image) {
+		// Links are followed, since they may lead to files that are not in the list.
+		_, err = run(files, "bash", "-o", "pipefail", "-c", `tar --create --dereference --hard-dereference `+
+			`--exclude=tests --exclude=test --exclude='config-3*' --files-from=- | docker import --change 'ENV PATH=/usr/bin:/bin' - `+image)
+	}
+	return image, err
+}
+
+// Image returns the example's image. PythonImage stands in for the Dockerfile's lines before WORKDIR.
 func Image(t testing.TB) string {
 	t.Helper()
 	testenv.Docker(t)
 	NeedModules(t, "cv2", "pytest")
 	defer lock(t)()
 
-	files := output(t, "", Python, "-c", listRuntime)
-	base := "tierloop-test-python:" + digest(t, files)
-	if !hasImage(base) {
-		// Links are followed, since they may lead to files that are not in the list.
-		output(t, files, "bash", "-o", "pipefail", "-c", `tar --create --dereference --hard-dereference `+
-			`--exclude=tests --exclude=test --exclude='config-3*' --files-from=- | docker import --change 'ENV PATH=/usr/bin:/bin' - `+base)
-	}
-
+	base := testenv.Must(PythonImage())
 	dir := Dir(t)
 	_, steps, found := strings.Cut(string(testenv.Must(os.ReadFile(filepath.Join(dir, "Dockerfile")))), "\nWORKDIR ")
 	if !found {
@@ -115,14 +119,18 @@ func exists(path string) bool {
 
 func hasImage(name string) bool { return exec.Command("docker", "image", "inspect", name).Run() == nil }
 
-func output(t testing.TB, input, name string, args ...string) string {
+func output(t testing.TB, input, name string, args ...string) {
 	t.Helper()
+	_, err := run(input, name, args...)
+	testenv.Check(t, err)
+}
+
+func run(input, name string, args ...string) (string, error) {
 	cmd := exec.Command(name, args...)
 	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.Output()
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
-		t.Fatalf("%s: %v\n%s%s", name, err, out, failure.Stderr)
+		err = fmt.Errorf("%s: %w\n%s%s", name, err, out, failure.Stderr)
 	}
-	testenv.Check(t, err)
-	return string(out)
+	return string(out), err
 }

@@ -1,33 +1,24 @@
 package exampletest
 
 import (
-	"strings"
 	"testing"
 
 	"tierloop/internal/test/testenv"
 )
 
-func TestTheExampleIsClean(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("mypy takes long")
-	}
-	NeedModules(t, "cv2", "mypy", "pyflakes", "pycodestyle")
+func TestOurPythonIsClean(t *testing.T) {
+	NeedModules(t, "cv2", "pytest", "mypy", "pyflakes", "pycodestyle")
+	const config = "examples/navigator/setup.cfg"
+	plugin := []string{"e2e/pytest/tierloop.py", "internal/cli/scaffold/files/e2e/flights"}
+	all := append(plugin, "examples/navigator")
 	cache := t.TempDir()
-	t.Chdir(Dir(t))
-	output(t, "", Python, "-m", "mypy", "--strict", "--cache-dir", cache, ".")
-	output(t, "", Python, "-m", "pyflakes", ".")
-	output(t, "", Python, "-m", "pycodestyle", ".")
-}
-
-func TestTheImageHasOpenCVAndPytest(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("the acceptance tests use the image")
-	}
-	image := Image(t)
-	t.Log(image, Data(t))
-	got := output(t, "", "docker", "run", "--rm", "--network=none", image, "sh", "-ec",
-		`echo 'def test_it(): import navigator.__main__' >/tmp/test_it.py; python3 -m pytest --junitxml=/tmp/junit.xml /tmp/test_it.py`)
-	if !strings.Contains(got, "1 passed") {
-		t.Errorf("pytest said:\n%s", got)
+	t.Chdir(testenv.Root(t))
+	check := func(paths []string, args ...string) { output(t, "", Python, append(args, paths...)...) }
+	check(all, "-m", "pyflakes")
+	check(all, "-m", "pycodestyle", "--config", config)
+	check(plugin[:1], "-c", "import ast, sys; ast.parse(open(sys.argv[1]).read(), feature_version=(3, 8))")
+	if testenv.Full() {
+		// pluggy, whose decorator marks a hook, has no types in Debian 12.
+		check(all, "-m", "mypy", "--config-file", config, "--cache-dir", cache, "--allow-untyped-decorators")
 	}
 }

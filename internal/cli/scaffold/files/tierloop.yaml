@@ -29,4 +29,6 @@ stack:
     - e2e/docker/docker-compose.sut.yml
     - e2e/docker/docker-compose.services.yml
 
-# scenarios: [e2e/scenarios/commands.yaml]   # its example pulls the busybox image
+# scenarios:
+#   - e2e/flights/pytest.yaml      # name an image that has pytest there
+#   - e2e/scenarios/commands.yaml  # its example pulls the busybox image

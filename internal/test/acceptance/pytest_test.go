@@ -1,0 +1,76 @@
+package acceptance
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"tierloop/internal/test/exampletest"
+	"tierloop/internal/test/testenv"
+)
+
+// withCases gives the command one file of pytest cases, whose ids begin with PY.
+func (i *invocation) withCases(source string) *invocation {
+	i.Args = append(i.Args, "--set", "scenarios=checks/pytest.yaml")
+	manifest := "scenarios: [{id: PY, plugin: pytest, image: " + exampletest.Image(i.t) + ", command: [python3, -m, pytest], clock: stepped}]"
+	return i.write("checks/pytest.yaml", manifest).write("checks/test_it.py", source).
+		write("checks/tierloop.py", "raise ImportError('this copy is out of date')")
+}
+
+const misbehavingCases = `import ctypes, os, socket, time, pytest
+@pytest.mark.scenario(id="PY-SOUND")
+@pytest.mark.traces_to("AC-4.3")
+@pytest.mark.parametrize("n", [1, 2])
+def test_sound(sut, scenario, n):
+    with scenario.step("first start"):
+        scenario.wait("the FDR", 30, sut.fdr_files)
+    assert b"flight_footer" not in sut.read_fdr(sut.fdr_files()[0].path)
+    scenario.attach("large.bin", bytes(3 << 20))
+    scenario.plot("line", "m", {"n": [(scenario.now(), n)]})
+    scenario.measure("n", n, max=1)
+@pytest.mark.scenario(budget=3)
+def test_hangs():
+    assert True
+    time.sleep(600)
+def test_crashes():
+    assert True
+    ctypes.string_at(0)
+def test_exits():
+    assert True
+    pytest.exit("enough", 0)
+def test_quits():
+    assert True
+    os._exit(0)
+def test_ends_pytest():
+    assert True
+    os.kill(os.getppid(), 2)
+    time.sleep(600)
+def test_idle(): pass
+def test_fails(): assert 1 + 1 == 3
+def test_last(): assert os.environ["FC_ADAPTER"] == "inav"
+`
+
+func TestAPytestCaseCostsOnlyItsOwnRow(t *testing.T) {
+	t.Parallel()
+	invoke := func(args ...string) *invocation {
+		return prepare(t, testenv.Binary(t), slices.Concat(args, oneCell)...).withCases(misbehavingCases)
+	}
+	f := invoke("run", "-k", "^PY", "--workers", "1").finish().wantExit(1)
+	sound := f.wantRows("PY-SOUND-1", "PASS")[0]
+	wantText(t, "the sound row", sound.Name+sound.TracesTo+sound.Evidence, "test_it.py::test_sound[1]", "AC-4.3", "large.bin", "sut.log")
+	f.wantRows("PY-SOUND-2", "FAIL", "n is 2, want at most 1")
+	f.wantRows("PY.test_hangs", "ERROR", "budget")
+	wantText(t, "the log of the case that hung", f.file("evidence/PY.test_hangs/inav-okvis2/scenario.log"), "in test_hangs")
+	f.wantRows("PY.test_crashes", "ERROR", "segmentation fault")
+	f.wantRows("PY.test_exits", "ERROR", "enough")
+	f.wantRows("PY.test_quits", "ERROR", "exit status 0")
+	f.wantRows("PY.test_ends_pytest", "ERROR", "pytest itself ended")
+	f.wantRows("PY.test_idle", "ERROR", "verified nothing")
+	f.wantRows("PY.test_fails", "FAIL", "test_it.py:", "1 + 1")
+	f.wantRows("PY.test_last", "PASS")
+
+	if listed := invoke("list", "-k", "test_sound", "--shard", "2/2").wait().wantExit(0, "PY-SOUND-2").Output; strings.Count(listed, "\n") != 1 {
+		t.Errorf("one shard of two cases lists:\n%s", listed)
+	}
+	invoke("run").write("checks/test_broken.py", "import nothing_such").finish().wantExit(2, "cannot list the cases of PY", "nothing_such")
+}
