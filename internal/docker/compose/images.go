@@ -31,7 +31,7 @@ func (p *Project) Images(ctx context.Context, eng *engine.Engine, own string, pr
 	p.own, p.pinned[harnessImage], p.pinned[own] = own, own, own
 	ids := map[string]string{}
 	// Builds come first: another service may name the image that one makes.
-	names := slices.Concat(p.model.ServicesWithBuild(), p.model.ServiceNames())
+	names := slices.Concat(slices.Sorted(slices.Values(p.model.ServicesWithBuild())), p.model.ServiceNames())
 	for _, name := range names {
 		if ids[name] != "" {
 			continue
