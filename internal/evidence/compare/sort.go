@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -15,7 +16,7 @@ import (
 )
 
 // sortMemory is how many bytes of entries a sorter holds before it spills them.
-var sortMemory = 24 << 20
+var sortMemory = 16 << 20
 
 type entry struct {
 	key string
@@ -27,30 +28,48 @@ func compareKeys(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare
 
 // sorter is a stable sort in bounded memory. The zero value is ready; close it.
 type sorter struct {
-	entries []entry
-	size    int
-	file    *os.File
-	spills  []*io.SectionReader
-	err     error // from reading the spills back
+	// The entries are packed, as in a spill, so that the collector has nothing to scan.
+	packed []byte
+	places []place
+	file   *os.File
+	spills []*io.SectionReader
+	err    error // from reading the spills back
 }
 
+// place is where an entry is in packed. Its key's length comes first, and its sum last.
+type place struct{ start, key, end int32 }
+
 func (s *sorter) add(e entry) error {
-	const overhead = 56
-	if len(s.entries) == 1<<12 { // it is a large one, and growing by steps would cost more than the sort
-		s.entries = slices.Grow(s.entries, max(sortMemory/overhead-len(s.entries), 0))
+	if len(s.places) == 1<<12 { // it is a large one, and growing by steps would cost more than the sort
+		s.packed = slices.Grow(s.packed, max(sortMemory-len(s.packed), 0))
 	}
-	s.entries = append(s.entries, e)
-	if s.size += len(e.key) + overhead; s.size < sortMemory {
+	start := len(s.packed)
+	s.packed = binary.AppendUvarint(s.packed, uint64(len(e.key)))
+	key := len(s.packed)
+	s.packed = append(append(s.packed, e.key...), e.sum[:]...)
+	s.places = append(s.places, place{int32(start), int32(key), int32(len(s.packed))})
+	if len(s.packed)+1024 < sortMemory { // room for the next, unless its key is long
 		return nil
 	}
 	return s.spill()
 }
 
-func (s *sorter) sort() {
-	byKey := func(a, b entry) int { return compareKeys(a.key, b.key) }
-	if !slices.IsSortedFunc(s.entries, byKey) {
-		slices.SortStableFunc(s.entries, byKey)
+// sorted returns the packed entries in order. They are valid until the next add.
+func (s *sorter) sorted() []byte {
+	key := func(p place) []byte { return s.packed[p.key : p.end-sha256.Size] }
+	order := func(a, b place) int { // that of compareKeys, and then of arrival
+		return cmp.Or(len(key(a))-len(key(b)), bytes.Compare(key(a), key(b)), int(a.start-b.start))
 	}
+	sorted := s.packed
+	if !slices.IsSortedFunc(s.places, order) {
+		slices.SortFunc(s.places, order)
+		sorted = make([]byte, 0, len(s.packed))
+		for _, p := range s.places {
+			sorted = append(sorted, s.packed[p.start:p.end]...)
+		}
+	}
+	s.packed, s.places = s.packed[:0], s.places[:0]
+	return sorted
 }
 
 func (s *sorter) spill() (err error) {
@@ -66,17 +85,9 @@ func (s *sorter) spill() (err error) {
 	if err != nil {
 		return err
 	}
-	s.sort()
-	out := bufio.NewWriterSize(s.file, 64<<10)
-	var size int64
-	for _, e := range s.entries {
-		line := binary.AppendUvarint(out.AvailableBuffer(), uint64(len(e.key)))
-		n, _ := out.Write(append(append(line, e.key...), e.sum[:]...)) // Flush reports it
-		size += int64(n)
-	}
-	s.spills = append(s.spills, io.NewSectionReader(s.file, start, size))
-	s.entries, s.size = s.entries[:0], 0
-	return out.Flush()
+	size, err := s.file.Write(s.sorted())
+	s.spills = append(s.spills, io.NewSectionReader(s.file, start, int64(size)))
+	return err
 }
 
 // stream gives entries in order, then false.
@@ -84,17 +95,11 @@ type stream func() (entry, bool)
 
 // merged gives everything that was added. Check err when it has ended.
 func (s *sorter) merged() stream {
-	s.sort()
 	var streams []stream
 	for _, spill := range s.spills {
 		streams = append(streams, s.reader(spill))
 	}
-	return merge(append(streams, func() (e entry, ok bool) {
-		if ok = len(s.entries) > 0; ok {
-			e, s.entries = s.entries[0], s.entries[1:]
-		}
-		return e, ok
-	}))
+	return merge(append(streams, s.reader(bytes.NewReader(s.sorted()))))
 }
 
 func (s *sorter) reader(spill io.Reader) stream {
