@@ -32,7 +32,7 @@ func (p *Project) checkIsolation() (found problems) {
 		return found
 	}
 	found.add(s.NetworkMode != "", out+"services.%s has network_mode: %s; remove it: the SUT finds the flight controller and your services by name, on %s", SUT, s.NetworkMode, Network)
-	found.add(s.NetworkMode == "" && !joins(s, Network), out+"services.%s is not on %s", SUT, Network)
+	found.add(s.NetworkMode == "" && !onTestNetwork(s), out+"services.%s is not on %s", SUT, Network)
 	for _, name := range slices.Sorted(maps.Keys(s.Networks)) {
 		found.add(name != Network, out+"services.%s is on a second network, %s; put the services that it needs on %s", SUT, name, Network)
 	}

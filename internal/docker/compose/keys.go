@@ -117,7 +117,7 @@ func (p *Project) checkHarness(tier2 bool) (found problems) {
 	found.add(!hasSUT && !tier2, "services.%s must stay enabled", SUT)
 	for _, name := range append([]string{Runner}, Peers...) {
 		s, ok := p.model.Services[name]
-		found.add(!ok || !joins(s, Network), "services.%s must stay enabled and on %s", name, Network)
+		found.add(!ok || !onTestNetwork(s), "services.%s must stay enabled and on %s", name, Network)
 	}
 	runner := p.model.Services[Runner]
 	found.add(runner.Tty, "services.%s.tty would garble the link to the worker: remove it", Runner)
@@ -140,7 +140,7 @@ func (p *Project) checkHarness(tier2 bool) (found problems) {
 	return found
 }
 
-func joins(s types.ServiceConfig, network string) bool {
-	_, ok := s.Networks[network]
+func onTestNetwork(s types.ServiceConfig) bool {
+	_, ok := s.Networks[Network]
 	return ok
 }

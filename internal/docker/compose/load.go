@@ -207,10 +207,10 @@ func (p *Project) override() {
 			if s.Develop != nil {
 				notice("develop", "has no effect, as under docker compose up without --watch")
 			}
-			if needed, ok := p.model.Services[SUT].DependsOn[name]; ok && needed.Condition != types.ServiceConditionCompletedSuccessfully && !joins(*s, Network) {
+			if needed, ok := p.model.Services[SUT].DependsOn[name]; ok && needed.Condition != types.ServiceConditionCompletedSuccessfully && !onTestNetwork(*s) {
 				p.Notices = append(p.Notices, fmt.Sprintf("services.%s is not on %s, so the SUT, which depends on it, cannot reach it: add networks: [%[2]s]", name, Network))
 			}
-			if name != SUT && len(s.Networks) > 1 && joins(*s, Network) && !p.enclosed(*s) {
+			if name != SUT && len(s.Networks) > 1 && onTestNetwork(*s) && !p.enclosed(*s) {
 				notice("networks", "has a way out and is in reach of the SUT: whatever it relays is not isolated")
 			}
 		})

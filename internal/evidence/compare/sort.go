@@ -149,7 +149,8 @@ func ahead(ctx context.Context, group *sync.WaitGroup, next stream) stream {
 		defer close(batches)
 		for more := true; more; {
 			batch := make([]entry, 0, batchSize)
-			for e := (entry{}); more && len(batch) < batchSize; {
+			for more && len(batch) < batchSize {
+				var e entry
 				if e, more = next(); more {
 					batch = append(batch, e)
 				}
