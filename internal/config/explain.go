@@ -19,10 +19,17 @@ type Entry struct {
 
 // Explain lists every key, in the model's order.
 func (c *Config) Explain() []Entry {
+	return c.entries(func(s *setting) string { return format(s.value) })
+}
+
+func (c *Config) entries(text func(*setting) string) []Entry {
 	names := slices.Sorted(maps.Keys(c.loaded.settings))
 	var hidden []string // a reference can copy a secret's variable into any value
-	for _, secret := range c.Secrets() {
-		hidden = append(hidden, secret.Reveal(), redacted)
+	for label, secret := range c.Secrets() {
+		if !strings.HasPrefix(label, "$") {
+			label = redacted
+		}
+		hidden = append(hidden, secret.Reveal(), label)
 	}
 	hide := strings.NewReplacer(hidden...)
 	var entries []Entry
@@ -36,7 +43,7 @@ func (c *Config) Explain() []Entry {
 				continue
 			}
 			if s := c.loaded.settings[name]; s.value != nil {
-				entries = append(entries, Entry{name, hide.Replace(format(s.value)), s.key.typeName(), s.origin.String()})
+				entries = append(entries, Entry{name, hide.Replace(text(s)), s.key.typeName(), s.origin.String()})
 			}
 		}
 		switch {
@@ -52,15 +59,27 @@ func (c *Config) Explain() []Entry {
 	return entries
 }
 
-// Settings returns the keys that have a value, for a run's record. Secrets are redacted.
+// Settings returns the keys that have a value, for a run's record. Secrets are
+// redacted. Commands and variables keep their references, since any may be to a secret.
 func (c *Config) Settings() map[string]string {
 	settings := map[string]string{}
-	for _, entry := range c.Explain() {
+	for _, entry := range c.entries(recorded) {
 		if entry.Origin != "unset" {
 			settings[entry.Key] = entry.Value
 		}
 	}
 	return settings
+}
+
+func recorded(s *setting) string {
+	var written []string
+	for _, node := range items(s.node) {
+		written = append(written, dealias(node).Value)
+	}
+	if text := strings.Join(written, ","); strings.Contains(text, "$") && (s.isVariable() || s.key.tag.Get("is") == "command") && !s.key.isSecret() {
+		return text
+	}
+	return format(s.value)
 }
 
 func format(value any) string {

@@ -38,6 +38,11 @@ type setting struct {
 
 func (s *setting) name() string { return strings.Join(s.path, ".") }
 
+// isVariable reports whether it is a variable of the SUT's.
+func (s *setting) isVariable() bool {
+	return len(s.path) > 2 && s.path[0] == "sut" && s.path[len(s.path)-2] == "env"
+}
+
 type loader struct {
 	file     string
 	env      map[string]Secret // any variable may hold one

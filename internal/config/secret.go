@@ -3,6 +3,10 @@ package config
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+
+	"tierloop/internal/evidence/scan"
 )
 
 const redacted = "[redacted]"
@@ -27,12 +31,27 @@ func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, redacted) }
 // MarshalText covers JSON, YAML, XML and log/slog.
 func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 
-// Secrets returns every configured secret by its key.
+// Secrets returns every configured secret by its key, and what looks like one in
+// sut.env or in a variable that a value refers to, the latter as ${NAME}.
 func (c *Config) Secrets() map[string]Secret {
 	secrets := map[string]Secret{}
+	known := map[string]bool{"": true}
 	for name, s := range c.loaded.settings {
 		if secret, ok := s.value.(Secret); ok {
-			secrets[name] = secret
+			secrets[name], known[secret.Reveal()] = secret, true
+		}
+	}
+	guess := func(label, name, value string) {
+		if secret := scan.Guess(name, value); !known[secret] {
+			secrets[label], known[secret] = Secret{&secret}, true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.loaded.used)) {
+		guess("${"+name+"}", name, c.loaded.env[name].Reveal())
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.loaded.settings)) {
+		if s := c.loaded.settings[name]; s.isVariable() && s.value != nil {
+			guess(name, s.path[len(s.path)-1], format(s.value))
 		}
 	}
 	return secrets

@@ -55,3 +55,26 @@ func TestASecretIsNeverShown(t *testing.T) {
 		t.Errorf("shown after %q", text[max(at-200, 0):max(at, 0)])
 	}
 }
+
+func TestReportsGetTheReferenceAndTheScanTheValue(t *testing.T) {
+	c, err := loadText(t, `
+sut:
+  image: nav
+  command: nav --token ${NAV_API_TOKEN} --pin ${PIN}
+  env: {DB: "${DB_PASSWORD}", MQTT_PASSWORD: typed-in-1, RATE: 5}
+satellite: {url: "http://sat/${DB_PASSWORD}", auth: {type: none}}`, "NAV_API_TOKEN=token-1234", "DB_PASSWORD=password-1234", "PIN=9876")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key, want := range map[string]string{
+		"sut.command": "nav --token ${NAV_API_TOKEN} --pin ${PIN}", "sut.env.DB": "${DB_PASSWORD}", "sut.env.MQTT_PASSWORD": redacted,
+		"sut.env.RATE": "5", "satellite.url": "http://sat/${DB_PASSWORD}",
+	} {
+		if got := c.Settings()[key]; got != want {
+			t.Errorf("%s is recorded as %q, want %q", key, got, want)
+		}
+	}
+	if secrets := c.Secrets(); len(secrets) != 3 || secrets["${NAV_API_TOKEN}"].Reveal() != "token-1234" || c.SUT.Env["DB"] != "password-1234" {
+		t.Errorf("the secrets are %v", secrets)
+	}
+}

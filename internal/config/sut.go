@@ -16,7 +16,7 @@ type SUT struct {
 	Image         string              `yaml:"image" doc:"Image to run on Tier-1."`
 	Build         Build               `yaml:"build" doc:"Build the image instead."`
 	Command       []string            `yaml:"command" is:"command" doc:"Replaces the image's command."`
-	Env           map[string]string   `yaml:"env" keys:"variable" doc:"Further environment variables. run.json records them, so put secrets in sut.secrets."`
+	Env           map[string]string   `yaml:"env" keys:"variable" doc:"Further environment variables. Put secrets in sut.secrets."`
 	Secrets       map[string]Secret   `yaml:"secrets" keys:"variable" doc:"Environment variables that hold secrets. The evidence is scanned for each."`
 	Unit          string              `yaml:"unit" default:"gps-denied-onboard.service" doc:"The systemd unit on Tier-2."`
 	Placeholder   bool                `yaml:"placeholder" doc:"The image or unit runs tierloop's placeholder, and results are labelled so."`

@@ -13,7 +13,7 @@ type heldImages struct{ dismiss func(workLeft bool) }
 
 func (h *heldImages) tag(owner string) (_ string, err error) {
 	if h.dismiss == nil {
-		h.dismiss, err = startReaper(owner, "")
+		h.dismiss, err = startReaper(owner, "", nil)
 	}
 	return image.HoldTag(owner), err
 }

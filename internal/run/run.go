@@ -66,7 +66,7 @@ func Run(ctx context.Context, o Options) error {
 	defer abort(nil)
 	r.abort = abort
 	if len(r.items) > 0 {
-		release, err := startReaper(r.owner, r.report.Dir())
+		release, err := startReaper(r.owner, r.report.Dir(), r.canaries)
 		if err != nil {
 			abort(err)
 		} else {

@@ -4,6 +4,8 @@
 package canary
 
 import (
+	"encoding/json"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -25,11 +27,13 @@ const (
 
 // Set is the secrets of one run. It is safe for concurrent use.
 type Set struct {
-	matcher  func() *scan.Matcher
 	allow    map[string][]string
 	canaries map[string]string // by the SUT's variable
 
 	mu        sync.Mutex
+	secrets   []scan.Secret
+	prepared  *scan.Matcher // for those; made when first needed
+	heir      io.Writer
 	given     map[string]bool // and whether it has been delivered
 	inResults []string        // findings in text that was redacted
 }
@@ -53,8 +57,55 @@ func New(cfg *config.Config, passkey mavlink.Key) *Set {
 		s.canaries[variable] = form.make()
 		secrets = append(secrets, scan.Secret{Label: "the canary in " + variable, Class: form.class, Value: []byte(s.canaries[variable])})
 	}
-	s.matcher = sync.OnceValue(func() *scan.Matcher { return scan.New(secrets) })
+	s.secrets = secrets
 	return s
+}
+
+func (s *Set) matcher() *scan.Matcher {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.prepared == nil {
+		s.prepared = scan.New(s.secrets)
+	}
+	return s.prepared
+}
+
+// Add registers credentials, by label, that the run has learnt of on its way.
+func (s *Set) Add(credentials map[string]string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, label := range slices.Sorted(maps.Keys(credentials)) {
+		s.secrets, s.prepared = append(s.secrets, scan.Secret{Label: label, Class: credential, Value: []byte(credentials[label])}), nil
+	}
+	return s.tellHeir()
+}
+
+// shared is what another process needs to scan the run's folder.
+type shared struct {
+	Secrets []scan.Secret
+	Allow   map[string][]string
+}
+
+// Share writes the secrets to a pipe, for Receive, now and whenever one is added.
+func (s *Set) Share(pipe io.Writer) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heir = pipe
+	return s.tellHeir()
+}
+
+func (s *Set) tellHeir() error {
+	if s.heir == nil {
+		return nil
+	}
+	return json.NewEncoder(s.heir).Encode(shared{s.secrets, s.allow})
+}
+
+// Receive makes a Set from one line that Share wrote.
+func Receive(line []byte) (*Set, error) {
+	var got shared
+	err := json.Unmarshal(line, &got)
+	return &Set{secrets: got.Secrets, allow: got.Allow}, err
 }
 
 // Give adds the canaries to a launch, except where it has a value of the user's.

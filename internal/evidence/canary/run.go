@@ -43,7 +43,10 @@ func (s *Set) clean(text *string, place string) {
 // Clean redacts every text in a row that a SUT or a scenario can have written.
 // Call it before the row is stored or shown.
 func (s *Set) Clean(row *results.Row) {
-	texts := []*string{&row.Message, &row.TestName}
+	texts := []*string{&row.Message, &row.TestName, &row.Rerun}
+	for i := range row.Measurements {
+		texts = append(texts, &row.Measurements[i].Doc)
+	}
 	for i := range row.Evidence {
 		texts = append(texts, &row.Evidence[i])
 	}

@@ -209,7 +209,7 @@ func fill(v reflect.Value, text string) {
 func TestASecretInARowIsRedactedAndFailsTheRun(t *testing.T) {
 	var row results.Row
 	fill(reflect.ValueOf(&row).Elem(), "key "+passkeyHex)
-	row.Planned, row.Result, row.StandIns = results.Planned{TestID: "FT-1"}, results.Pass, nil // the harness's own
+	row.Planned, row.Result, row.StandIns, row.Clock = results.Planned{TestID: "FT-1"}, results.Pass, nil, "" // the harness's own
 	s := newSet(t)
 	s.Clean(&row)
 	stored, err := json.Marshal(row)

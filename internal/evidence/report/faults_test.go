@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -46,7 +47,7 @@ func TestKilledRunShowsIncompleteAndCanBeFinished(t *testing.T) {
 	testenv.Check(t, child.Start())
 	line, _ := bufio.NewReader(out).ReadString('\n')
 	same(t, line, "ready\n")
-	refused(t, report.FinishAbandoned(dir), exit.NoVerdict, "still going")
+	refused(t, report.FinishAbandoned(dir, finishKilled), exit.NoVerdict, "still going")
 	testenv.Check(t, child.Process.Kill())
 	_ = child.Wait()
 
@@ -58,7 +59,7 @@ func TestKilledRunShowsIncompleteAndCanBeFinished(t *testing.T) {
 	refused(t, err, exit.NoVerdict, "incomplete")
 
 	put(t, dir, results.StreamFile, read(t, dir, results.StreamFile)+`{"row":{"index":0,"result":"PA`)
-	testenv.Check(t, report.FinishAbandoned(dir))
+	testenv.Check(t, report.FinishAbandoned(dir, finishKilled))
 	same(t, outcomes(t, dir), "S0 ERROR, S1 ERROR, S2 PASS")
 	same(t, table(t, dir, results.CSVFile)[0][messageColumn:], []string{"did not finish: tierloop was killed", "evidence/S0/inav-okvis2/sut.log"})
 	same(t, runJSON(t, dir), runFile{State: results.Abandoned, ExitCode: exit.NoVerdict})
@@ -71,7 +72,7 @@ func TestKilledRunShowsIncompleteAndCanBeFinished(t *testing.T) {
 func TestFinishAbandonedLeavesASealedRunAlone(t *testing.T) {
 	dir := passingRun(t, oneCell)
 	before := read(t, dir, results.ManifestFile)
-	testenv.Check(t, report.FinishAbandoned(dir))
+	testenv.Check(t, report.FinishAbandoned(dir, finishKilled))
 	same(t, read(t, dir, results.ManifestFile), before)
 }
 
@@ -127,4 +128,8 @@ func TestFullDiskLosesNoRow(t *testing.T) {
 	refused(t, err, exit.NoVerdict, "the results disk is full")
 	_, err = os.Stat(filepath.Join(disk, "run-next"))
 	same(t, os.IsNotExist(err), true)
+}
+
+func finishKilled(w *report.Writer) error {
+	return errors.Join(w.Finish(results.Abandoned, "tierloop was killed"), w.Seal())
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,9 +64,9 @@ func (w *Writer) writeManifest() error {
 }
 
 // FinishAbandoned finishes and seals the folder of a run whose process died:
-// what had ended keeps its row, and the rest get ERROR rows. The folder counts
-// as not scanned for secrets. It leaves a sealed folder alone, and refuses a live one.
-func FinishAbandoned(dir string) error {
+// what had ended keeps its row, and the rest get ERROR rows. finish does that
+// with the folder's Writer. It leaves a sealed folder alone, and refuses a live one.
+func FinishAbandoned(dir string, finish func(*Writer) error) error {
 	lock, err := lockFolder(dir, 2*time.Second) // a dying process closes its files one by one
 	if err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
@@ -83,5 +82,5 @@ func FinishAbandoned(dir string) error {
 	record.Run.Scan = nil // whatever it says, the reports themselves were not scanned
 	w := newWriter(dir, *record)
 	_ = os.Remove(w.path(results.ManifestFile + disk.PartialSuffix))
-	return errors.Join(w.Finish(results.Abandoned, "tierloop was killed"), w.Seal())
+	return finish(w)
 }

@@ -91,16 +91,11 @@ func unquoted(text string) string { return text[1 : len(text)-1] }
 func (e *expansion) key(part string, key []byte) {
 	e.add(part+"raw bytes", string(key), form{stands: len(key)})
 	e.encoded(part, key, len(key))
-	for _, list := range [][3]string{
-		{"hex", "%02x", " "}, {"hex", "%02x", ":"}, {"hex", `\x%02x`, ""}, {"hex", "0x%02x", ", "},
-		{"a list of numbers", "%d", " "}, {"a list of numbers", "%d", ","}, {"a list of numbers", "%d", ", "},
-	} {
-		members := make([]string, len(key))
-		for i, c := range key {
-			members[i] = fmt.Sprintf(list[1], c)
-		}
-		e.add(part+list[0], strings.Join(members, list[2]), form{anyCase: true, stands: len(key)})
+	var unpadded []byte // as a loop over %x prints it
+	for _, c := range key {
+		unpadded = strconv.AppendUint(unpadded, uint64(c), 16)
 	}
+	e.add(part+"hex", string(unpadded), form{anyCase: true, stands: len(key)})
 	for _, escaped := range []string{pythonBytes(key, '\''), pythonBytes(key, '"'), unquoted(strconv.Quote(string(key)))} {
 		e.add(part+"escaped bytes", escaped, form{stands: len(key)})
 	}

@@ -51,7 +51,7 @@ type Matcher struct {
 
 // New prepares the search for secrets.
 func New(secrets []Secret) *Matcher {
-	m := &Matcher{}
+	m := &Matcher{overlap: numbersOverlap}
 	for _, secret := range secrets {
 		for _, p := range expand(secret.Value) {
 			p.id, p.Label, p.Class = len(m.patterns), secret.Label, secret.Class
@@ -85,17 +85,26 @@ type window struct {
 type span struct {
 	*pattern
 	start, end int
+	partial    bool
+	asNumbers  bool
 }
 
 func (s span) hit() Hit {
 	hit := s.Hit
-	hit.Partial = s.end-s.start < len(s.text)
+	if hit.Partial = s.partial; s.asNumbers {
+		hit.Encoding += " in a dump or a list of numbers"
+	}
 	return hit
 }
 
 // search visits the spans in w, some more than once, except those of patterns
 // whose id is marked in done.
 func (m *Matcher) search(w window, done []bool, visit func(span)) {
+	m.searchPatterns(w, done, visit)
+	m.searchNumbers(w.data, done, visit)
+}
+
+func (m *Matcher) searchPatterns(w window, done []bool, visit func(span)) {
 	for _, f := range m.filters {
 		for at := f.next(w.data, 0); at >= 0; at = f.next(w.data, at+f.stride) {
 			for _, c := range f.candidates[f.gram(w.data[at:])] {
@@ -126,11 +135,11 @@ func (p *pattern) verify(w window, at, offset int) (span, bool) {
 	for start > max(0, at-offset) && same(start-1) {
 		start--
 	}
-	s := span{p, start, end}
+	s := span{pattern: p, start: start, end: end, partial: end-start < len(p.text)}
 	switch {
 	case end-start < p.need:
 		return s, false
-	case end-start < len(p.text):
+	case s.partial:
 		return s, varied(w.data[start:end])
 	case p.notNext == "":
 		return s, true

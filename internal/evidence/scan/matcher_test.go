@@ -150,7 +150,7 @@ func TestRedactLeavesTheRest(t *testing.T) {
 // agreesWithContains checks the filters against a search that skips nothing.
 func agreesWithContains(t *testing.T, m *Matcher, data []byte) {
 	got := make([]bool, len(m.patterns))
-	m.search(window{data, true, true}, make([]bool, len(m.patterns)), func(s span) { got[s.id] = true })
+	m.searchPatterns(window{data, true, true}, make([]bool, len(m.patterns)), func(s span) { got[s.id] = true })
 	lower := slices.Clone(data)
 	for i, c := range lower {
 		if 'A' <= c && c <= 'Z' {

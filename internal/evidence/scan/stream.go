@@ -40,7 +40,7 @@ func (m *Matcher) read(ctx context.Context, r io.Reader, at piece) ([]place, err
 		w := window{buffer[:kept+n], at.offset == 0, err != nil && at.last}
 		m.search(w, whole, func(s span) {
 			seen := whole
-			if s.hit().Partial {
+			if s.partial {
 				seen = partial
 			}
 			if !seen[s.id] {

@@ -94,3 +94,16 @@ func TestANormalRunAtDebugLevelLeaksNothing(t *testing.T) {
 	t.Run("every command", func(t *testing.T) { exerciseCommands(t, f) })
 	wantNoSecret(t, f.Dir, f.Output)
 }
+
+func TestAKilledRunIsScannedToo(t *testing.T) {
+	t.Parallel()
+	i := secretive(prepareDrill(t, "-k", "LONG", "--set", "sut.defects=leak-passkey", "--set", "sut.env.PLACEHOLDER_LEAK=:hex")).start()
+	i.awaitFile("evidence/LONG/*/sut.log", canaryKey)
+	check(t, i.Process.Kill())
+	f := i.wait()
+	i.awaitFile(results.ManifestFile, results.CSVFile)
+	if run := f.record().Run; run.State != results.Abandoned || run.Scan == nil || run.Scan.Outcome != results.ScanQuarantined {
+		t.Errorf("the run is %s, with the scan %+v", run.State, run.Scan)
+	}
+	wantNoSecret(t, f.Dir)
+}
