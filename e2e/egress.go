@@ -10,9 +10,9 @@ import (
 // each is "tcp", "udp" or "dns".
 type EgressReport = egress.Report
 
-// ProbeEgress tries to reach listeners outside e2e-net, and on the host, from
-// the SUT's own network namespace. If an open network cannot reach them
-// either, or on Tier-2, the scenario ends with ERROR.
+// ProbeEgress tries to reach listeners outside e2e-net, and on the host or the
+// bench, from the SUT's own network namespace. If an open network cannot reach
+// them either, the scenario ends with ERROR.
 func (t *T) ProbeEgress() EgressReport {
 	t.need(SUT)
 	return ask(t, api.ProbeEgress, wire.None{})

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs the suite with the SUT on a Jetson. Every argument goes to
-# "tierloop run --tier 2". TIER2_HOST, or bench.hosts in the configuration,
-# names the board; "local" means this machine.
+# "tierloop run --tier 2". TIER2_HOST, or bench.host in the configuration,
+# names the board; "localhost" means this machine.
 #
 #   ./jetson/run-tier2.sh --fc-adapter ardupilot --vio-strategy okvis2 --duration 5min
 set -eu

@@ -86,11 +86,11 @@ func benchFreshUnit(b *B, borrowed *bench.Bench, board *benchtest.Board) {
 	}
 	separately := func() {
 		for _, command := range []string{
-			"sudo systemctl stop " + benchtest.Unit,
+			"sudo systemctl stop tierloop-" + benchtest.Unit,
 			"sudo find /var/lib/tierloop/fdr -mindepth 1 -delete",
 			"echo RUN_ID=peer | sudo tee /run/tierloop/env",
-			"sudo systemctl start " + benchtest.Unit,
-			"systemctl is-active " + benchtest.Unit,
+			"sudo systemctl start tierloop-" + benchtest.Unit,
+			"systemctl is-active tierloop-" + benchtest.Unit,
 		} {
 			Exec(exec.Command("ssh", "-F", board.SSHConfig, benchtest.Host, command), 0)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"tierloop/internal/base/exit"
 	"tierloop/internal/bench/agent"
+	"tierloop/internal/bench/sandbox"
 	"tierloop/internal/config"
 	"tierloop/internal/service/site"
 	"tierloop/internal/wire"
@@ -39,8 +40,9 @@ type Options struct {
 type Facts struct {
 	Host string `json:"host"`
 	agent.Facts
-	SUTVersions  map[string]string `json:"sut_versions"` // by unit
-	HiddenSerial []string          `json:"hidden_serial_devices"`
+	SUTVersions map[string]string `json:"sut_versions"` // by unit
+	// Confined is what was last seen from inside a running SUT, or nil.
+	Confined *sandbox.Seen `json:"confined"`
 	// ClockOffsetS is the board's clock minus the run's, when the lease began.
 	ClockOffsetS float64 `json:"clock_offset_s"`
 	ClockJumps   int     `json:"clock_jumps"`
@@ -54,6 +56,9 @@ type Facts struct {
 // Bench is a borrowed board.
 type Bench struct {
 	Options
+	// Secrets are those that the board gives its units, by label.
+	Secrets map[string]string
+
 	link     *link
 	peer     *wire.Peer
 	site     *site.Client
@@ -118,14 +123,15 @@ func (b *Bench) prepare(ctx context.Context) (err error) {
 	}
 	borrowed, err := agent.CallBorrow.Do(ctx, b.peer, agent.Borrowing{
 		FDR: paths.FDR, Tiles: paths.TileCache, Frames: paths.Frames, PasskeyPath: paths.Passkey,
-		Passkey: b.Passkey, AllowSerial: settings.AllowSerial, StopGrace: b.Config.SUT.StopGrace,
+		Passkey: b.Passkey, StopGrace: b.Config.SUT.StopGrace,
+		AllowDevices: settings.AllowDevices, AllowPaths: settings.AllowPaths, AllowAddresses: b.allowedAddresses(),
 		MinFreeBytes: int64(settings.MinFree), VersionCommand: settings.VersionCommand, ExpectVersion: settings.ExpectVersion,
 	})
 	if err != nil {
 		return err
 	}
 	_, err = b.measureSkew(ctx)
-	b.facts.SUTVersions, b.facts.HiddenSerial = borrowed.Versions, borrowed.HiddenSerial
+	b.facts.SUTVersions, b.Secrets = borrowed.Versions, borrowed.Secrets
 	return cmp.Or(err, b.site.Reset(ctx))
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
@@ -42,9 +43,25 @@ func TestALinkCutAndRestoredLosesNothing(t *testing.T) {
 	if stamps := slices.Compact(r.column(dir, results.TegrastatsCSV, timeColumn)); len(stamps) < len(numbers)*3/4 {
 		t.Errorf("%d samples have the stamps %v", len(numbers), stamps)
 	}
-	if n := strings.Count(r.read(dir, results.SUTLog), "Started "); n != 2 || !b.Interrupted() || b.Facts().Reconnects == 0 {
-		t.Errorf("%d starts, interrupted %v, facts %+v", n, b.Interrupted(), b.Facts())
+	if n := strings.Count(r.read(dir, results.SUTLog), "Started "); n != 2 || !strings.Contains(b.LinkTrouble(), "down") || b.Facts().Reconnects == 0 {
+		t.Errorf("%d starts, trouble %q, facts %+v", n, b.LinkTrouble(), b.Facts())
 	}
+}
+
+func TestASlowOrStallingLinkIsNamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	b, cable := r.acquireOverCable()
+	r.start(b)
+	cable.Stall(2 * time.Second)
+	r.wantHealth(b, sut.Health{Running: true})
+	testenv.Check(t, b.Finish(t.Context()))
+	if trouble := b.LinkTrouble(); !strings.Contains(trouble, "stalled for") && !strings.Contains(trouble, "was down") {
+		t.Errorf("after a stall: %q", trouble)
+	}
+	cable.Slow(200 * time.Millisecond)
+	r.start(b)
+	r.await("a word on the slow link", func() bool { return b.LinkTrouble() != "" })
 }
 
 func TestALeaseExpiresByItself(t *testing.T) {
@@ -162,7 +179,8 @@ func TestRefusals(t *testing.T) {
 		{"bench.stand_in=false", "not a Jetson", "bench.stand_in"},
 		{"sut.unit=absent", "absent.service is not-found", "tier2.service"},
 		{"sut.unit=gps*", "not the name of a systemd service", "sut.unit"},
-		{"sut.unit=boxed", "runs docker", "runs the SUT directly"},
+		{"sut.unit=boxed", "boxed.service:2: ExecStart=/usr/bin/env docker run sut", "outside the unit"},
+		{"bench.allow_devices=/dev/ttyACM7", "/dev/ttyACM7", "no such file"},
 		{"bench.expect_version=1.2", `want "1.2"`, "bench.deploy"},
 		{"bench.deploy=false", "bench.deploy failed", "deploy.log"},
 	} {

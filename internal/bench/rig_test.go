@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"tierloop/internal/api/sut"
 	"tierloop/internal/base/poll"
 	"tierloop/internal/config"
@@ -79,7 +81,7 @@ func newRig(t *testing.T) *rig {
 	testenv.Check(t, err)
 	t.Cleanup(func() {
 		if err := r.AwaitState(context.Background(), r.found); err != nil || t.Failed() {
-			journal, _ := r.Shell(context.Background(), "journalctl -n 20 -u 'gps-denied*' -u tierloop-agent")
+			journal, _ := r.Shell(context.Background(), "journalctl -n 20 -u 'gps-denied*' -u 'tierloop-*'")
 			t.Errorf("%s\n%v", journal, errors.Join(err, r.Close()))
 			return
 		}
@@ -132,7 +134,12 @@ func (r *rig) options(settings ...string) Options {
 // acquire borrows the board until the test ends, unless it is released before.
 func (r *rig) acquire(settings ...string) *Bench {
 	r.Helper()
-	b, err := Acquire(r.Context(), r.options(settings...))
+	return r.acquireWith(r.options(settings...))
+}
+
+func (r *rig) acquireWith(o Options) *Bench {
+	r.Helper()
+	b, err := Acquire(r.Context(), o)
 	testenv.Check(r.T, err)
 	r.Cleanup(func() {
 		if !errors.Is(b.Err(), errReleased) {
@@ -239,12 +246,16 @@ func (r *rig) column(dir, file, name string) (cells []string) {
 	return nil
 }
 
-// cutMidScenario starts a scenario over a cable, and then cuts that.
-func (r *rig) cutMidScenario(lease string) (_ *Bench, _ *benchtest.Cable, dir string) {
+func (r *rig) acquireOverCable(settings ...string) (*Bench, *benchtest.Cable) {
 	cable, err := r.NewCable()
 	testenv.Check(r.T, err)
 	r.Cleanup(func() { _ = cable.Close() })
-	b := r.acquire(r.sshTo(cable.Addr().String(), r.HostKey()), lease)
+	return r.acquire(append(settings, r.sshTo(cable.Addr().String(), r.HostKey()))...), cable
+}
+
+// cutMidScenario starts a scenario over a cable, and then cuts that.
+func (r *rig) cutMidScenario(lease string) (_ *Bench, _ *benchtest.Cable, dir string) {
+	b, cable := r.acquireOverCable(lease)
 	dir = r.start(b)
 	r.awaitFDR(b)
 	r.awaitSamples(b, 1)
@@ -256,4 +267,11 @@ func (r *rig) sshTo(address, hostKey string) (setting string) {
 	path := filepath.Join(r.TempDir(), "ssh_config")
 	testenv.Check(r.T, r.WriteSSHConfig(path, address, hostKey))
 	return "bench.ssh_config=" + path
+}
+
+func (r *rig) same(what string, want, got any) {
+	r.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		r.Errorf("%s (-want +got):\n%s", what, diff)
+	}
 }

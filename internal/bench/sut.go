@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,12 @@ import (
 
 // scenario is what lasts from Reset to Finish.
 type scenario struct {
-	dir      string
-	collect  bool // there are evidence paths
-	cutsSeen int
-	latest   *start
+	dir         string
+	collect     bool // there are evidence paths
+	cutsSeen    int
+	latest      *start
+	trips       *trips
+	uncollected []string
 }
 
 // start is one invocation of the unit.
@@ -43,7 +46,7 @@ func (b *Bench) Reset(ctx context.Context, launch sut.Launch, dir string) error 
 		return b.explain(err)
 	}
 	b.mu.Lock()
-	b.scenario = scenario{dir: dir, collect: len(launch.EvidencePaths) > 0, cutsSeen: b.link.outages()}
+	b.scenario = scenario{dir: dir, collect: len(launch.EvidencePaths) > 0, cutsSeen: b.link.outages(), trips: &trips{}}
 	b.mu.Unlock()
 	return errors.Join(os.MkdirAll(dir, 0o755), b.log.restart(dir), b.recorder.begin())
 }
@@ -69,26 +72,28 @@ func (b *Bench) current() scenario {
 
 // Start starts the SUT, for the first time since Reset or again.
 func (b *Bench) Start(ctx context.Context) error {
-	id, err := ending(ctx, b, agent.CallStart, wire.None{})
+	started, err := ending(ctx, b, agent.CallStart, wire.None{})
 	if err != nil {
 		return b.explain(err)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.latest = &start{exited: make(chan struct{})}
-	go b.watch(b.latest, id)
+	b.facts.Confined = cmp.Or(started.Seen, b.facts.Confined)
+	go b.watch(b.latest, b.trips, started.ID)
 	return nil
 }
 
 // watch passes over its errors: Health tells a lost bench from an exit, and
 // Finish fetches the whole log again.
-func (b *Bench) watch(this *start, id string) {
+func (b *Bench) watch(this *start, trips *trips, id string) {
 	defer close(this.exited)
 	var following sync.WaitGroup
 	ctx, cancel := context.WithCancel(b.link.alive)
 	if b.Config.SUT.Ready.Type == config.ReadyLog { // nothing else reads it while the SUT runs
 		following.Go(func() { _ = b.log.follow(ctx, id) })
 	}
+	following.Go(func() { trips.measure(ctx, b.peer) })
 	_, _ = agent.CallWait.Do(ctx, b.peer, id)
 	cancel()
 	following.Wait()
@@ -134,9 +139,17 @@ func (b *Bench) Gap() error {
 	return nil
 }
 
-// Interrupted reports whether the link was down at any time since Reset. The
-// SUT's own links were then stalled too, which is not its fault.
-func (b *Bench) Interrupted() bool { return b.link.outages() > b.current().cutsSeen }
+// LinkTrouble says how the link has delayed the SUT's own links since Reset, or is empty.
+func (b *Bench) LinkTrouble() string {
+	s := b.current()
+	if b.link.outages() > s.cutsSeen {
+		return "the link to the bench was down for a time"
+	}
+	return s.trips.trouble()
+}
+
+// Uncollected says, after Finish, which evidence it could not collect.
+func (b *Bench) Uncollected() []string { return b.current().uncollected }
 
 // Skew measures the board's clock minus the run's, and notes when it has jumped.
 func (b *Bench) Skew(ctx context.Context) (time.Duration, error) {
@@ -172,6 +185,9 @@ func (b *Bench) Finish(ctx context.Context) error {
 	if err == nil && s.collect {
 		err = b.copyEvidence(ctx, s.dir)
 	}
+	b.mu.Lock()
+	b.uncollected = finished.Uncollected
+	b.mu.Unlock()
 	if finished.Fault != "" {
 		err = errors.New(finished.Fault)
 	}

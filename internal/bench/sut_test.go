@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,14 +23,17 @@ func TestTheSUTSeesOnlyTestSettings(t *testing.T) {
 	r := newRig(t)
 	r.change(`mknod -m 666 /dev/ttyUSB0 c 1 3; ln -s /dev/ttyUSB0 /dev/camera
 		echo FC_ADDRESS=/dev/ttyTHS1 >/etc/default/gps-denied-onboard
-		install -d -m 777 /var/traces; echo old >/var/traces/old.trace`,
-		"rm -r /dev/ttyUSB0 /dev/camera /etc/default/gps-denied-onboard /var/traces")
+		echo NAV_API_TOKEN=the-boards-own >>/etc/default/gps-denied-onboard
+		install -d -m 777 /mnt/traces /mnt/engines; ln -s /mnt/traces /var/traces; cd /var/traces; ln -s /etc/hosts link
+		for name in old.trace appended.log rotated.log; do echo a real flight in $name >$name; chmod 666 $name; done`,
+		"rm -r /dev/ttyUSB0 /dev/camera /etc/default/gps-denied-onboard /var/traces /mnt/traces /mnt/engines")
 	r.sut(`echo "fdr: $(ls "$FDR_DIR")." "key: $(cat "$MAVLINK_SIGNING_PASSKEY_FILE")." "fc: $FC_ADDRESS." "tiles: $(ls "$TILE_CACHE_DIR")."
 		touch "$TILE_CACHE_DIR/x" 2>/dev/null || echo tiles are read-only
-		for device in ttyTHS1 ttyUSB0; do true 2>/dev/null >/dev/$device && echo opened $device; done
-		printf %s "$AWKWARD" >"$FDR_DIR/flight.bin"; echo new >/var/traces/new.trace
+		for device in ttyTHS1 camera nvmap dri/renderD128; do [ -c /dev/$device ] && true >/dev/$device && echo opened $device; done
+		printf %s "$AWKWARD" >"$FDR_DIR/flight.bin"; echo built >/mnt/engines/net.engine
+		cd /var/traces; echo new >new.trace; echo new >>appended.log; echo new >>rotated.log; mv rotated.log rotated.log.1
 		echo ready; exec sleep 1000`)
-	b := r.acquire("bench.allow_serial=/dev/camera", "sut.paths.tile_cache=/var/azaion/a b:%n'/tiles",
+	b := r.acquire("bench.allow_devices=/dev/camera", "bench.allow_paths=/mnt/engines", "sut.paths.tile_cache=/var/azaion/a b:%n'/tiles",
 		"sut.evidence_paths=/var/traces,/no/such", "sut.ready.type=log", "sut.ready.pattern=ready")
 	tiles, dir := t.TempDir(), t.TempDir()
 	testenv.Check(t, os.WriteFile(filepath.Join(tiles, "manifest.csv"), nil, 0o644))
@@ -49,7 +51,7 @@ func TestTheSUTSeesOnlyTestSettings(t *testing.T) {
 	testenv.Check(t, b.Finish(t.Context()))
 
 	log := r.read(dir, results.SUTLog)
-	if want := "fdr: . key: test key. fc: . tiles: manifest.csv.\ntiles are read-only\nopened ttyUSB0\nready\n"; strings.Count(log, want) != 1 {
+	if want := "fdr: . key: test key. fc: . tiles: manifest.csv.\ntiles are read-only\nopened camera\nopened nvmap\nopened dri/renderD128\nready\n"; strings.Count(log, want) != 1 {
 		t.Errorf("the SUT logged:\n%s\nwant once:\n%s", log, want)
 	}
 	_, err := b.Site().CollectFDR(t.Context(), dir, 1<<20)
@@ -57,11 +59,20 @@ func TestTheSUTSeesOnlyTestSettings(t *testing.T) {
 	if got := r.read(dir, "flight.bin"); got != awkward {
 		t.Errorf("the SUT's variable was %q, want %q", got, awkward)
 	}
-	if files, _ := filepath.Glob(filepath.Join(dir, results.SUTFilesDir, "var/traces/*")); len(files) != 1 || r.read(files[0]) != "new\n" {
-		t.Errorf("collected %q, want only the new trace", files)
+	collected := map[string]string{}
+	files, _ := filepath.Glob(filepath.Join(dir, results.SUTFilesDir, "var/traces/*"))
+	for _, file := range files {
+		collected[filepath.Base(file)] = r.read(file)
 	}
-	if facts := b.Facts(); facts.Jetson || !slices.Equal(facts.HiddenSerial, []string{"/dev/ttyTHS1"}) ||
-		!strings.HasPrefix(facts.SUTVersions[benchtest.Unit], "sha256:") || facts.RoundTripMS <= 0 {
+	r.same("the evidence", map[string]string{"new.trace": "new\n", "appended.log": "new\n", "rotated.log.1": "new\n"}, collected)
+	r.same("what was not collected", []string{`"/var/traces/link": not a regular file`, `"/no/such": no such file or directory`}, b.Uncollected())
+	r.same("the board's secrets", map[string]string{"NAV_API_TOKEN of " + benchtest.Unit: "the-boards-own"}, b.Secrets)
+	r.same("the allowed folder", "built", r.sh("cat /mnt/engines/*"))
+
+	facts := b.Facts()
+	r.same("what it can write", []string{"/mnt/engines", "/var/azaion/fdr"}, facts.Confined.Writable)
+	r.same("its devices", []string{"/dev/dri/renderD128", "/dev/nvmap", "/dev/ttyUSB0"}, facts.Confined.Devices)
+	if facts.Jetson || !strings.HasPrefix(facts.SUTVersions[benchtest.Unit], "sha256:") || facts.RoundTripMS <= 0 {
 		t.Errorf("facts: %+v", facts)
 	}
 }
@@ -89,15 +100,17 @@ func TestTwentyQuickRestarts(t *testing.T) {
 func TestHowTheSUTEnds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.change("mkdir /etc/systemd/system/gps-denied-onboard.service.d; printf '[Unit]\\nConditionPathExists=!/run/unmet\\n[Service]\\nExecStartPre=test ! -e /run/unready\\nMemoryMax=30M\\nMemorySwapMax=0\\n' >/etc/systemd/system/gps-denied-onboard.service.d/memory.conf",
+	r.change("mkdir /etc/systemd/system/gps-denied-onboard.service.d; printf '[Unit]\\nConditionPathExists=!/run/unmet\\n[Service]\\nExecStartPre=test ! -e /opt/unready\\nMemoryMax=30M\\nMemorySwapMax=0\\n' >/etc/systemd/system/gps-denied-onboard.service.d/memory.conf",
 		"rm -r /etc/systemd/system/gps-denied-onboard.service.d; systemctl daemon-reload")
 	b := r.acquire("sut.stop_grace=200ms")
 
 	// A busy journald reads a SUT's output only when the SUT has long gone.
 	r.sut("echo last words; exit 7")
-	r.change("systemctl kill --signal=STOP systemd-journald", "systemctl kill --signal=CONT systemd-journald")
-	dir := r.start(b)
-	r.sh("until systemctl is-failed -q gps-denied-onboard; do sleep 0.05; done; systemctl kill --signal=CONT systemd-journald")
+	dir := t.TempDir()
+	testenv.Check(t, b.Reset(t.Context(), launchOf(b, config.Addresses{}), dir))
+	r.change("sleep 1; journalctl --sync; systemctl kill --signal=STOP systemd-journald", "systemctl kill --signal=CONT systemd-journald")
+	testenv.Check(t, b.Start(t.Context()))
+	r.sh("until systemctl is-failed -q tierloop-gps-denied-onboard; do sleep 0.05; done; systemctl kill --signal=CONT systemd-journald")
 	r.awaitExit(b)
 	r.wantHealth(b, sut.Health{ExitCode: 7}) // the unit's Restart= would hide it
 	testenv.Check(t, b.Finish(t.Context()))
@@ -113,7 +126,7 @@ func TestHowTheSUTEnds(t *testing.T) {
 	r.sut("trap '' TERM; " + idleSUT)
 	r.start(b)
 	r.awaitFDR(b)
-	r.sh("systemctl restart " + benchtest.Unit)
+	r.sh("systemctl restart tierloop-" + benchtest.Unit)
 	r.wantHealth(b, sut.Health{Running: true, Restarts: 1})
 	testenv.Check(t, b.Site().Reset(t.Context()))
 	r.start(b)
@@ -124,31 +137,14 @@ func TestHowTheSUTEnds(t *testing.T) {
 	// A SUT that never ran is not to blame, whatever its last run ended with.
 	r.sh("touch /run/unmet")
 	testenv.WantError(t, b.Start(t.Context()), "did not run", "conditions")
-	r.sh("mv /run/unmet /run/unready")
-	testenv.WantError(t, b.Start(t.Context()), "did not run", "control process exited")
-	r.sh("rm /run/unready; chmod -x /opt/gps-denied-onboard/bin/*")
-	testenv.WantError(t, b.Start(t.Context()), "systemd could not run its program")
-	r.sh("chmod +x /opt/gps-denied-onboard/bin/*")
-}
-
-func TestASerialDevicePluggedInMidScenarioEndsIt(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	r.sut(`true 2>/dev/null >/dev/ttyACM0 && echo opened; ` + idleSUT)
-	b := r.acquire()
-	r.start(b)
-	r.awaitFDR(b)
-	r.change("mknod -m 666 /dev/ttyACM0 c 1 3", "rm /dev/ttyACM0")
-	r.awaitExit(b)
-	testenv.WantError(t, b.Finish(t.Context()), "/dev/ttyACM0 appeared")
-
-	testenv.Check(t, b.Site().Reset(t.Context()))
-	dir := r.start(b)
-	r.awaitFDR(b)
-	testenv.Check(t, b.Finish(t.Context()))
-	if log := r.read(dir, results.SUTLog); strings.Contains(log, "opened") {
-		t.Errorf("the next start could open it: %s", log)
+	startAfter := func(script string) error {
+		r.sh(script)
+		testenv.Check(t, b.Reset(t.Context(), launchOf(b, config.Addresses{}), dir))
+		return b.Start(t.Context())
 	}
+	testenv.WantError(t, startAfter("mv /run/unmet /opt/unready"), "did not run", "control process exited")
+	testenv.WantError(t, startAfter("rm /opt/unready; chmod -x /opt/gps-denied-onboard/bin/*"), "systemd could not run its program")
+	r.sh("chmod +x /opt/gps-denied-onboard/bin/*")
 }
 
 func TestLinksTravelInsideTheConnection(t *testing.T) {
@@ -194,9 +190,14 @@ for name, kind in ("FC_ADDRESS", socket.SOCK_DGRAM), ("SATELLITE_PROVIDER_URL", 
 	}
 	_, err = b.dialForwarded(t.Context(), "tcp", r.Address)
 	testenv.WantError(t, err, "not one of the SUT's links")
-	sshd, err := b.DialSUT(t.Context(), 22)
-	testenv.Check(t, err)
-	testenv.Check(t, sshd.Close())
+	_, err = b.DialSUT(t.Context(), 22) // the board's, not the SUT's
+	testenv.WantError(t, err, "refused")
+	r.sut(`exec python3 -c 'import socket, time; s = socket.create_server(("", 22022)); time.sleep(1000)'`)
+	r.start(b)
+	r.await("the SUT's own port", func() bool {
+		conn, err := b.DialSUT(t.Context(), 22022)
+		return err == nil && conn.Close() == nil
+	})
 }
 
 func TestSamplesShowHeatAndThrottling(t *testing.T) {

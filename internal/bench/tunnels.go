@@ -6,14 +6,16 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"tierloop/internal/bench/agent"
 	"tierloop/internal/config"
+	"tierloop/internal/docker/egress"
 )
 
-// Addresses turns addresses in e2e-net into the board's loopback ends of
-// tunnels to them. An https address stays: its certificate names its host.
+// Addresses turns addresses in e2e-net into ends of tunnels to them on the SUT's
+// loopback. An https address stays, and is allowed: its certificate names its host.
 func (b *Bench) Addresses(ctx context.Context, peers config.Addresses) (config.Addresses, error) {
 	for _, address := range []*string{&peers.FC, &peers.GCS, &peers.Satellite} {
 		u, err := url.Parse(*address)
@@ -55,7 +57,24 @@ func (b *Bench) dialForwarded(ctx context.Context, network, address string) (net
 	return b.Dial(ctx, network, address)
 }
 
-// DialSUT connects to a TCP port on the board's loopback.
+// DialSUT connects to a TCP port on the SUT's loopback.
 func (b *Bench) DialSUT(ctx context.Context, port int) (net.Conn, error) {
 	return b.peer.Tunnel(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+}
+
+// allowedAddresses adds the satellite service's own to the user's.
+func (b *Bench) allowedAddresses() []string {
+	addresses := slices.Clone(b.Config.Bench.AllowAddresses)
+	for _, address := range []string{b.Config.Satellite.URL, b.Config.Satellite.Auth.Credentials().TokenURL} {
+		if u, err := url.Parse(address); err == nil && u.Host != "" && (u.Scheme == "https" || address != b.Config.Satellite.URL) {
+			addresses = append(addresses, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
+		}
+	}
+	return addresses
+}
+
+// ProbeEgress tries to get out of the SUT's network, also to the user's targets.
+func (b *Bench) ProbeEgress(ctx context.Context, targets []string) (egress.Report, error) {
+	report, err := agent.CallEgress.Do(ctx, b.peer, targets)
+	return report, b.explain(err)
 }

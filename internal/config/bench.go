@@ -7,7 +7,9 @@ type Bench struct {
 	Host           []string      `yaml:"host" alias:"TIER2_HOST" doc:"The board as ssh names it, or localhost. Given several, a run takes a free one."`
 	SSHConfig      string        `yaml:"ssh_config" is:"file" doc:"File that ssh reads in place of your own configuration."`
 	StandIn        bool          `yaml:"stand_in" doc:"Accept a host that is not a Jetson. Results are labelled."`
-	AllowSerial    []string      `yaml:"allow_serial" is:"remote" doc:"Serial devices that the SUT may open. All others are hidden from it."`
+	AllowDevices   []string      `yaml:"allow_devices" is:"remote" doc:"Devices that the SUT may open, besides the GPU."`
+	AllowPaths     []string      `yaml:"allow_paths" is:"remote" doc:"Real files, folders and sockets that it may use and change."`
+	AllowAddresses []string      `yaml:"allow_addresses" is:"address" doc:"HOST:PORT that it may reach through the board's network."`
 	Deploy         []string      `yaml:"deploy" is:"command" doc:"Command that installs the SUT. It runs on this machine under the lease, with BENCH_HOST set."`
 	VersionCommand []string      `yaml:"version_command" is:"command" doc:"Command that prints the SUT's version. It runs on the board. Default: the SHA-256 of the unit's program."`
 	ExpectVersion  string        `yaml:"expect_version" doc:"The version that must be installed. Any other gives ERROR rows."`

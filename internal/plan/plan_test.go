@@ -102,7 +102,6 @@ func TestSkipRules(t *testing.T) {
 		t.Errorf("Tier-1: %s", diff)
 	}
 	want["JETSON"], want["SOAK"], want["NFT-SEC-03"] = "", "", ""
-	want["NFT-SEC-02"] = "a bench is not isolated — see traceability matrix"
 	if diff := cmp.Diff(want, reasons(plan.Selection{Tier: results.Tier2, EnableChamber: true, Adapters: []string{"ardupilot"}})); diff != "" {
 		t.Errorf("Tier-2 with a chamber: %s", diff)
 	}

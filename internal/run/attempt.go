@@ -125,8 +125,8 @@ func (a *attempt) run(outer context.Context, begun func()) []results.Row {
 
 	slices.Sort(a.standIns)
 	row.StandIns = slices.Compact(a.standIns)
-	if a.sut != nil && a.stack.host.Interrupted() {
-		a.outcome.Unfairf("the link to the bench was down for a time")
+	if a.sut != nil {
+		a.outcome.Unfairf("%s", a.stack.host.LinkTrouble())
 	}
 	return scenario.rows(row, judge.Rules{Limits: a.limits(), ExpectedFailure: a.item.ExpectedFailure})
 }

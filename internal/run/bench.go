@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net"
 	"path"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 
 	"tierloop/internal/api/sut"
 	"tierloop/internal/bench"
-	"tierloop/internal/docker/egress"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/service/worker"
 )
@@ -28,10 +26,6 @@ type borrowed struct {
 type benchHost struct {
 	*bench.Bench
 	measuresBoard bool // the current scenario does
-}
-
-func (*benchHost) ProbeEgress(context.Context, []string) (egress.Report, error) {
-	return egress.Report{}, errors.New("egress is probed only on Tier-1")
 }
 
 func (h *benchHost) Reset(ctx context.Context, launch sut.Launch, dir string) error {
@@ -81,7 +75,7 @@ func (r *run) connectBench(ctx context.Context, w *worker.Client) (_ host, err e
 		return nil, err
 	}
 	r.recordBench() // now too, for a run that is killed
-	return &benchHost{Bench: b.Bench}, nil
+	return &benchHost{Bench: b.Bench}, r.canaries.Add(b.Secrets)
 }
 
 // releaseBench gives the bench back, if the run has one.

@@ -23,6 +23,10 @@ func (a *attempt) collectSUT(ctx context.Context) error {
 	// The file is there even without samples, so that a row's evidence does not depend on timing.
 	finishErr := errors.Join(a.stack.host.Finish(ctx), a.writeFile(results.SUTSamples, func(w io.Writer) error { return writeSamples(w, samples) }))
 
+	if left := a.stack.host.Uncollected(); len(left) > 0 {
+		a.outcome.Notef("%d of sut.evidence_paths and their files were not collected: %s", len(left), strings.Join(left[:min(len(left), 3)], ", "))
+	}
+
 	dir := a.file(results.FDRDir)
 	got, err := a.stack.host.Site().CollectFDR(ctx, dir, int64(a.cfg.Stack.FDRCap))
 	for _, f := range got.Files {

@@ -25,6 +25,8 @@ type host interface {
 	Samples() []sut.Sample
 	// Finish completes the scenario's evidence.
 	Finish(context.Context) error
+	// Uncollected says which of the evidence paths and their files Finish left out, and why.
+	Uncollected() []string
 
 	// Site holds the SUT's tiles, frames and FDR.
 	Site() *site.Client
@@ -32,9 +34,9 @@ type host interface {
 	Skew(context.Context) (time.Duration, error)
 	// Addresses turns addresses in e2e-net into those that the SUT must use.
 	Addresses(context.Context, config.Addresses) (config.Addresses, error)
-	// Interrupted reports whether the SUT's links have stalled since Reset,
-	// through no fault of its own.
-	Interrupted() bool
+	// LinkTrouble says how the SUT's links were delayed since Reset, through no
+	// fault of its own, or is empty.
+	LinkTrouble() string
 	// ProbeEgress tries to get out of the SUT's network, also to the user's targets.
 	ProbeEgress(ctx context.Context, targets []string) (egress.Report, error)
 }
@@ -54,7 +56,7 @@ func (h containerHost) Reset(ctx context.Context, launch sut.Launch, dir string)
 
 func (h containerHost) Site() *site.Client                        { return h.worker.Site }
 func (containerHost) Skew(context.Context) (time.Duration, error) { return 0, nil }
-func (containerHost) Interrupted() bool                           { return false }
+func (containerHost) LinkTrouble() string                         { return "" }
 
 func (h containerHost) ProbeEgress(ctx context.Context, targets []string) (egress.Report, error) {
 	return h.stack.ProbeEgress(ctx, targets)

@@ -1,88 +1,155 @@
+//go:build linux
+
 package agent
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/docker/go-units"
+	"unicode"
 
 	"tierloop/internal/base/disk"
+	"tierloop/internal/bench/sandbox"
+	"tierloop/internal/bench/unitfile"
 )
 
-// borrow stops the SUT's units and puts them under the test settings.
+// borrow installs a confined copy of each of the SUT's units, and stops the units themselves.
 func (s *service) borrow(ctx context.Context, b Borrowing) (Borrowed, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.borrowing, s.killModes, s.dropIns = b, map[string]string{}, map[string]string{}
-	borrowed := Borrowed{Versions: map[string]string{}}
-	if err := s.checkDisk(); err != nil {
+	s.borrowing, s.copies = b, map[string]*unitfile.Copy{}
+	borrowed := Borrowed{Versions: map[string]string{}, Secrets: map[string]string{}}
+	err := errors.Join(s.checkDisk(), os.WriteFile(passkeyFile, b.Passkey, 0o444), os.WriteFile(envFile, nil, 0o600))
+	if err != nil {
+		return borrowed, err
+	}
+	if s.hosts, err = s.links.allow(b.AllowAddresses); err != nil {
 		return borrowed, err
 	}
 	if err := systemctl(ctx, "daemon-reload"); err != nil { // a deploy command may have changed a unit
 		return borrowed, err
 	}
 	for _, name := range s.found.Units {
-		unit, err := usableUnit(ctx, name)
-		if err != nil {
+		if borrowed.Versions[name], err = s.install(ctx, name); err != nil {
 			return borrowed, err
 		}
-		s.killModes[name] = unit["KillMode"]
-		if borrowed.Versions[name], err = version(ctx, b.VersionCommand, unit.program()); err != nil {
-			return borrowed, fmt.Errorf("cannot tell the SUT's version: %w", err)
-		}
-		if got := borrowed.Versions[name]; b.ExpectVersion != "" && got != b.ExpectVersion {
-			return borrowed, fmt.Errorf("the SUT's version is %.200q, want %q (bench.expect_version)\n  install that version, or set bench.deploy to do so", got, b.ExpectVersion)
-		}
 	}
-
-	for _, path := range []string{b.FDR, b.Tiles, b.Frames, b.PasskeyPath} {
-		s.found.willCreate(filepath.Clean(path))
-	}
-	err := errors.Join(s.found.save(), os.WriteFile(passkeyFile, b.Passkey, 0o444), os.WriteFile(envFile, nil, 0o600))
-	if err != nil {
+	if err := errors.Join(s.found.hold(), systemctl(ctx, "daemon-reload")); err != nil {
 		return borrowed, err
 	}
-	// First, so that the SUT as found ends under its own settings.
-	if err := systemctl(ctx, append([]string{"stop", "--"}, s.found.Units...)...); err != nil {
-		return borrowed, err
+	for _, name := range s.found.Units {
+		if err := s.try(ctx, name, borrowed.Secrets); err != nil {
+			return borrowed, fmt.Errorf("the unit %s cannot be confined: %w", name, err)
+		}
 	}
-	err = s.confine(ctx)
-	borrowed.HiddenSerial = s.hidden.names()
-	return borrowed, err
+	return borrowed, systemctl(ctx, slices.Concat([]string{"stop", "--"}, s.found.Units, s.found.Triggers)...)
 }
 
-// confine brings the drop-ins up to date with the serial devices present.
-func (s *service) confine(ctx context.Context) error {
-	s.hidden = serialDevices(s.borrowing.AllowSerial)
-	for _, name := range s.found.Units {
-		text, err := s.borrowing.dropInText(s.killModes[name], s.hidden.names())
-		if err != nil {
-			return err
-		}
-		if text == s.dropIns[name] {
-			continue
-		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(dropIn(name)), 0o755), os.WriteFile(dropIn(name), []byte(text), 0o644)); err != nil {
-			return err
-		}
-		if err := systemctl(ctx, "daemon-reload"); err != nil {
-			return err
-		}
-		unit, err := show(ctx, name, "DropInPaths", "BindPaths")
-		if err != nil {
-			return err
-		}
-		if !strings.HasSuffix(unit["DropInPaths"], dropIn(name)) || !strings.Contains(unit["BindPaths"], fdrDir) {
-			return fmt.Errorf("the test settings of %s are not in force; its drop-ins are: %s\n  rename any that sorts after ours", name, unit["DropInPaths"])
-		}
-		s.dropIns[name] = text
+// install writes a unit's copy and its trial, and returns the SUT's version.
+func (s *service) install(ctx context.Context, name string) (string, error) {
+	b := s.borrowing
+	if paths := b.FDR + strings.Join(b.AllowPaths, ""); strings.ContainsFunc(paths, unicode.IsControl) {
+		return "", fmt.Errorf("a path holds a control character: %q", paths)
 	}
-	return nil
+	cores, _ := os.ReadFile("/proc/sys/kernel/core_pattern") // absent without core dumps
+	unit, copied, err := copyUnit(ctx, name, unitfile.Sandbox{
+		Root: rootDir, Network: s.links.network.Path(), EnvFile: envFile, Writable: append([]string{b.FDR}, b.AllowPaths...),
+		StopGrace: b.StopGrace, CoresPiped: bytes.HasPrefix(cores, []byte("|")),
+	})
+	if err != nil {
+		return "", err
+	}
+	got, err := version(ctx, b.VersionCommand, unit.command("path"))
+	if err != nil {
+		return "", fmt.Errorf("cannot tell the SUT's version: %w", err)
+	}
+	if b.ExpectVersion != "" && got != b.ExpectVersion {
+		return "", fmt.Errorf("the SUT's version is %.200q, want %q (bench.expect_version)\n  install that version, or set bench.deploy to do so", got, b.ExpectVersion)
+	}
+	s.copies[name] = copied
+	for file, text := range map[string]string{unitfile.Name(name): copied.Text, unitfile.TrialName(name): copied.TrialText} {
+		err = errors.Join(err, writeUnitFile(file, text))
+		// A drop-in for all services is in the copy already, as far as it may be.
+		for _, dropIn := range strings.Fields(unit["DropInPaths"]) {
+			err = errors.Join(err, writeUnitFile(file+".d/"+filepath.Base(dropIn), "# Masked by tierloop.\n"))
+		}
+	}
+	return got, err
+}
+
+func writeUnitFile(name, text string) error {
+	path := filepath.Join(unitDir, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))
+}
+
+// try confirms a unit's confinement on a process that only sleeps, before any of
+// the SUT's runs. It adds the secrets in that process's environment.
+func (s *service) try(ctx context.Context, name string, secrets map[string]string) (err error) {
+	if err := s.makeRoot(name); err != nil {
+		return err
+	}
+	trial := unitfile.TrialName(name)
+	failed := systemctl(ctx, "start", "--", trial)
+	defer func() { err = errors.Join(err, systemctl(ctx, "stop", "--", trial)) }()
+	unit, err := show(ctx, trial, append(endProperties, "DropInPaths")...)
+	if err != nil || failed != nil {
+		return cmp.Or(err, setUpError(trial, unit), failed)
+	}
+	for _, dropIn := range strings.Fields(unit["DropInPaths"]) {
+		if !strings.HasPrefix(dropIn, filepath.Join(unitDir, trial)) {
+			return fmt.Errorf("%s applies to its copy too\n  move that file's settings into the units that need them", dropIn)
+		}
+	}
+	if _, err := sandbox.Confirm(unit.number("MainPID"), s.root, s.links.network); err != nil {
+		return err
+	}
+	found, err := boardSecrets(unit.number("MainPID"), name)
+	maps.Copy(secrets, found)
+	return err
+}
+
+// makeRoot gives a unit a file system that nothing has written to.
+func (s *service) makeRoot(name string) error {
+	b, copied := s.borrowing, s.copies[name]
+	s.root = &sandbox.Root{
+		Dir: rootDir, Scratch: scratchDir, Hidden: []string{DataDir, runDir},
+		Devices: b.AllowDevices, GPU: !copied.NoDevices, Hosts: s.hosts, Mounts: copied.Mounts,
+	}
+	s.root.UID, s.root.GID = owner(copied.User, copied.Group)
+	for _, path := range b.AllowPaths {
+		s.root.Shared = append(s.root.Shared, sandbox.Share{Source: path, Path: path, Writable: true})
+	}
+	s.root.Shared = append(s.root.Shared,
+		sandbox.Share{Source: fdrDir, Path: b.FDR, Writable: true}, sandbox.Share{Source: tilesDir, Path: b.Tiles},
+		sandbox.Share{Source: framesDir, Path: b.Frames}, sandbox.Share{Source: passkeyFile, Path: b.PasskeyPath})
+	return s.root.Make()
+}
+
+// owner leaves it to systemd to refuse a name that does not exist.
+func owner(name, group string) (uid, gid int) {
+	u, err := user.Lookup(name)
+	if err != nil {
+		u, err = user.LookupId(name)
+	}
+	if err == nil {
+		name, group = u.Uid, cmp.Or(group, u.Gid)
+	}
+	if g, err := user.LookupGroup(group); err == nil {
+		group = g.Gid
+	}
+	uid, _ = strconv.Atoi(name)
+	gid, _ = strconv.Atoi(group)
+	return uid, gid
 }
 
 // version is what the user's command prints or, without one, a digest of the
@@ -102,15 +169,6 @@ func freeBytes() int64 {
 	var fs syscall.Statfs_t
 	_ = syscall.Statfs(DataDir, &fs) // we run from it
 	return int64(fs.Bavail * uint64(fs.Bsize))
-}
-
-// CheckDisk refuses a disk so full that the SUT could fail for that reason.
-func CheckDisk(free, least int64) error {
-	if free >= least {
-		return nil
-	}
-	return fmt.Errorf("the board's disk is full: %s free under %s, want %s (bench.min_free)\n  make room; %s holds only cached frames and can go between runs",
-		units.BytesSize(float64(free)), DataDir, units.BytesSize(float64(least)), framesDir)
 }
 
 func (s *service) checkDisk() error { return CheckDisk(freeBytes(), s.borrowing.MinFreeBytes) }

@@ -1,3 +1,5 @@
+//go:build linux
+
 package agent
 
 import (
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"tierloop/internal/base/poll"
+	"tierloop/internal/bench/unitfile"
 )
 
 const holderPrefix = "tierloop lease of "
@@ -88,7 +91,7 @@ func takeLease(ctx context.Context, hello Hello) (other string, err error) {
 	}
 	for _, unit := range hello.Units {
 		// Naming a unit keeps it loaded, and with it its last exit status.
-		args = append(args, "--property=Before="+unit)
+		args = append(args, "--property=Before="+unit+" "+unitfile.Name(unit)+" "+unitfile.TrialName(unit))
 	}
 	args = append(append(args, "--", self, "internal", "agent", "hold", hello.Token, hello.Lease.String()), hello.Units...)
 
@@ -123,7 +126,7 @@ func survey(ctx context.Context, hello Hello) Survey {
 	}
 	s := Survey{Units: map[string]string{}, FreeBytes: freeBytes()}
 	for _, name := range hello.Units {
-		_, err := usableUnit(ctx, name)
+		_, _, err := copyUnit(ctx, name, unitfile.Sandbox{})
 		s.Units[name] = text(err)
 	}
 	sampling := Sampling{Interval: time.Second / 2, Python: hello.Python}

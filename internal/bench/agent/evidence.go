@@ -1,17 +1,12 @@
+//go:build linux
+
 package agent
 
 import (
-	"archive/tar"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"syscall"
-	"time"
 
 	"tierloop/internal/wire"
 )
@@ -55,57 +50,9 @@ func journalEnd(ctx context.Context) (string, error) {
 	return strings.TrimPrefix(first, "__CURSOR="), err
 }
 
-// stamp tells whether a file has changed without trusting the clock.
-type stamp struct {
-	size     int64
-	modified time.Time
-}
-
-func (s *service) evidenceFiles() map[string]stamp {
-	files := map[string]stamp{}
-	for _, root := range s.launch.EvidencePaths {
-		_ = filepath.WalkDir(s.outside(root), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil {
-				return nil // a SUT need not write its evidence in every scenario
-			}
-			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-				files[root+strings.TrimPrefix(path, s.outside(root))] = stamp{info.Size(), info.ModTime()}
-			}
-			return nil
-		})
-	}
-	return files
-}
-
-// outside is where we find a path of the SUT's.
-func (s *service) outside(path string) string {
-	if below, err := filepath.Rel(s.borrowing.FDR, path); err == nil && filepath.IsLocal(below) {
-		return filepath.Join(fdrDir, below)
-	}
-	return filepath.Clean(path)
-}
-
-// evidence packs the files under sut.evidence_paths that the scenario wrote.
-// Older ones are the board's own, and no evidence of this run.
+// evidence packs what the scenario wrote under sut.evidence_paths.
 func (s *service) evidence(_ context.Context, _ wire.None, w io.ReadWriter) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	archive := tar.NewWriter(w)
-	for path, now := range s.evidenceFiles() {
-		if before, ok := s.existing[path]; ok && before.size == now.size && before.modified.Equal(now.modified) {
-			continue
-		}
-		file, err := os.OpenFile(s.outside(path), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			return err
-		}
-		err = archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(filepath.Clean(path), "/"), Size: now.size, Mode: 0o644})
-		if err == nil {
-			_, err = io.CopyN(archive, file, now.size)
-		}
-		if err := errors.Join(err, file.Close()); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
+	return s.root.Do(func() error { return pack(w, s.written) })
 }

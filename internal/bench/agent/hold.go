@@ -1,3 +1,5 @@
+//go:build linux
+
 package agent
 
 import (
@@ -11,6 +13,8 @@ import (
 	"time"
 
 	"tierloop/internal/base/poll"
+	"tierloop/internal/bench/sandbox"
+	"tierloop/internal/docker/egress"
 	"tierloop/internal/service/site"
 	"tierloop/internal/wire"
 	"tierloop/internal/wire/accept"
@@ -34,6 +38,10 @@ func Hold(ctx context.Context, token string, lease time.Duration, units []string
 	if err != nil {
 		return err
 	}
+	network, err := sandbox.NewNetwork()
+	if err != nil {
+		return err
+	}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket(token)})
 	if err != nil {
 		return err
@@ -45,15 +53,19 @@ func Hold(ctx context.Context, token string, lease time.Duration, units []string
 	var (
 		mux      wire.Mux
 		released atomic.Bool
-		links    = &forwarder{}
+		links    = &forwarder{network: network}
 		events   = &events{}
 		service  = &service{found: found, links: links, events: events}
 	)
 	if err := site.Handle(&mux, site.Dirs{FDR: fdrDir, Tiles: tilesDir, Frames: framesDir}); err != nil {
 		return err
 	}
-	wire.HandleTunnels(&mux, wire.Direct)
-	CallForward.Handle(&mux, links.listen)
+	wire.HandleTunnels(&mux, links.dialSUT)
+	CallForward.Handle(&mux, links.forward)
+	CallPing.Handle(&mux, func(context.Context, wire.None) (wire.None, error) { return wire.None{}, nil })
+	CallEgress.Handle(&mux, func(ctx context.Context, targets []string) (egress.Report, error) {
+		return probeEgress(ctx, network, targets)
+	})
 	StreamEvents.Handle(&mux, events.serve)
 	service.handle(&mux)
 	CallRelease.Handle(&mux, func(ctx context.Context, _ wire.None) (wire.None, error) {

@@ -7,9 +7,14 @@
 package agent
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/docker/go-units"
+
 	"tierloop/internal/api/sut"
+	"tierloop/internal/bench/sandbox"
+	"tierloop/internal/docker/egress"
 	"tierloop/internal/wire"
 )
 
@@ -20,9 +25,14 @@ const (
 	DataDir = "/var/lib/tierloop"
 	BinDir  = DataDir + "/bin"
 
-	fdrDir    = DataDir + "/fdr"
-	tilesDir  = DataDir + "/tiles"
-	framesDir = DataDir + "/frames"
+	fdrDir     = DataDir + "/fdr"
+	tilesDir   = DataDir + "/tiles"
+	framesDir  = DataDir + "/frames"
+	scratchDir = DataDir + "/scratch"
+
+	// rootDir is not in runDir, which is removed with all that is in it.
+	rootDir = "/run/tierloop-root"
+	unitDir = "/run/systemd/system" // so that no unit of ours outlives a reboot
 
 	runDir      = "/run/tierloop"
 	envFile     = runDir + "/env"
@@ -77,18 +87,25 @@ type Survey struct {
 type Borrowing struct {
 	FDR, Tiles, Frames, PasskeyPath string // as the SUT sees them
 
-	Passkey        []byte
-	AllowSerial    []string
-	StopGrace      time.Duration
-	MinFreeBytes   int64
-	VersionCommand []string
-	ExpectVersion  string
+	Passkey                                  []byte
+	AllowDevices, AllowPaths, AllowAddresses []string
+	StopGrace                                time.Duration
+	MinFreeBytes                             int64
+	VersionCommand                           []string
+	ExpectVersion                            string
 }
 
 // Borrowed describes the SUT that is installed.
 type Borrowed struct {
-	Versions     map[string]string // by unit
-	HiddenSerial []string
+	Versions map[string]string // by unit
+	Secrets  map[string]string // in the units' own environment, by label
+}
+
+// Started describes a start of the SUT.
+type Started struct {
+	ID string // of the invocation
+	// Seen is nil when the SUT had ended before it could be looked at.
+	Seen *sandbox.Seen
 }
 
 // Sampling says how to run the samplers.
@@ -117,23 +134,35 @@ type Target struct{ Network, Address string }
 
 // Finished closes a scenario.
 type Finished struct {
-	Events int    // sent so far
-	Fault  string // what the bench, not the SUT, did wrong in the scenario
+	Events      int      // sent so far
+	Fault       string   // what the bench, not the SUT, did wrong in the scenario
+	Uncollected []string // why, for each evidence path or file that will not be sent
 }
 
-// What the holder serves, besides a site and tunnels to the board's loopback.
+// What the holder serves, besides a site and tunnels to the SUT's loopback.
 const (
-	CallBorrow  wire.Call[Borrowing, Borrowed]   = "bench.borrow"
-	CallRelease wire.Call[wire.None, wire.None]  = "bench.release"
-	CallForward wire.Call[Target, string]        = "bench.forward" // answers a loopback address that leads there
-	CallReset   wire.Call[sut.Launch, wire.None] = "bench.reset"
-	CallStart   wire.Call[wire.None, string]     = "bench.start" // answers the invocation id
-	CallStop    wire.Call[bool, wire.None]       = "bench.stop"  // true: by SIGKILL at once
-	CallWait    wire.Call[string, wire.None]     = "bench.wait"  // until that invocation has ended
-	CallHealth  wire.Call[wire.None, sut.Health] = "bench.health"
-	CallFinish  wire.Call[wire.None, Finished]   = "bench.finish"
+	CallBorrow  wire.Call[Borrowing, Borrowed]     = "bench.borrow"
+	CallRelease wire.Call[wire.None, wire.None]    = "bench.release"
+	CallForward wire.Call[Target, string]          = "bench.forward" // answers a loopback address that leads there
+	CallReset   wire.Call[sut.Launch, wire.None]   = "bench.reset"
+	CallStart   wire.Call[wire.None, Started]      = "bench.start"
+	CallStop    wire.Call[bool, wire.None]         = "bench.stop" // true: by SIGKILL at once
+	CallWait    wire.Call[string, wire.None]       = "bench.wait" // until that invocation has ended
+	CallHealth  wire.Call[wire.None, sut.Health]   = "bench.health"
+	CallFinish  wire.Call[wire.None, Finished]     = "bench.finish"
+	CallPing    wire.Call[wire.None, wire.None]    = "bench.ping"
+	CallEgress  wire.Call[[]string, egress.Report] = "bench.egress" // also tries these TCP addresses
 
 	StreamEvents   wire.Stream[Sampling]  = "bench.events"   // JSON
 	StreamJournal  wire.Stream[string]    = "bench.journal"  // follows an invocation; without one, all since Reset
 	StreamEvidence wire.Stream[wire.None] = "bench.evidence" // tar
 )
+
+// CheckDisk refuses a disk so full that the SUT could fail for that reason.
+func CheckDisk(free, least int64) error {
+	if free >= least {
+		return nil
+	}
+	return fmt.Errorf("the board's disk is full: %s free under %s, want %s (bench.min_free)",
+		units.BytesSize(float64(free)), DataDir, units.BytesSize(float64(least)))
+}

@@ -1,3 +1,5 @@
+//go:build linux
+
 package agent
 
 import (
@@ -12,46 +14,66 @@ import (
 	"strings"
 
 	"tierloop/internal/base/disk"
+	"tierloop/internal/bench/sandbox"
+	"tierloop/internal/bench/unitfile"
 )
 
 // found is how the board was before the lease.
 type found struct {
-	Units   []string // the SUT's
-	Active  []string // those that were running, and the running units that stop with them
-	Created []string // mount points that were not there, outermost first
+	Units    []string // the SUT's
+	Triggers []string // timers, sockets and paths that would start them
+	Active   []string // the running ones of both, and the running units that stop with them
+	Idle     []string // slices that the SUT's copy will start
+	Held     []string // may not start during the lease: the SUT's units, and the handlers of what is stopped
 }
 
 func noteState(ctx context.Context, units []string) (*found, error) {
-	f := &found{Units: units}
-	queue := slices.Clone(units)
+	f := &found{Units: units, Held: slices.Clone(units)}
+	queue, needed := slices.Clone(units), map[string]bool{}
 	for i := 0; i < len(queue); i++ {
-		unit, err := show(ctx, queue[i], "ActiveState", "Job", "RequiredBy", "BoundBy", "ConsistsOf")
+		name := queue[i]
+		unit, err := show(ctx, name, "ActiveState", "Job", "Slice", "TriggeredBy", "OnFailure", "OnSuccess", "StopWhenUnneeded",
+			"RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo", "Requires", "Wants", "BindsTo")
 		if err != nil {
 			return nil, err
 		}
-		if !unit.active() && (unit["ActiveState"] != "inactive" || unit["Job"] == "") { // a job will start it
-			continue
-		}
-		f.Active = append(f.Active, queue[i])
-		for _, name := range strings.Fields(unit["RequiredBy"] + " " + unit["BoundBy"] + " " + unit["ConsistsOf"]) {
-			if !slices.Contains(queue, name) {
-				queue = append(queue, name)
+		add := func(list string, onlyNeeded bool) {
+			for _, other := range strings.Fields(list) {
+				if !slices.Contains(queue, other) {
+					queue, needed[other] = append(queue, other), onlyNeeded
+				}
 			}
 		}
+		if i < len(units) {
+			f.Triggers = append(f.Triggers, strings.Fields(unit["TriggeredBy"])...)
+			add(unit["TriggeredBy"], false)
+			if unit["Slice"] != "" && systemctl(ctx, "is-active", "--", unit["Slice"]) != nil {
+				f.Idle = append(f.Idle, unit["Slice"])
+			}
+		}
+		// A job will start an inactive one.
+		if !unit.active() && (unit["ActiveState"] != "inactive" || unit["Job"] == "") || needed[name] && unit["StopWhenUnneeded"] != "yes" {
+			continue
+		}
+		f.Active, f.Held = append(f.Active, name), append(f.Held, strings.Fields(unit["OnFailure"]+" "+unit["OnSuccess"])...)
+		add(unit["RequiredBy"]+" "+unit["RequisiteOf"]+" "+unit["BoundBy"]+" "+unit["ConsistsOf"]+" "+unit["PropagatesStopTo"], false)
+		add(unit["Requires"]+" "+unit["Wants"]+" "+unit["BindsTo"], true)
 	}
 	return f, f.save()
 }
 
-func (f *found) save() error {
-	return disk.Replace(foundFile, 0o600, func(w io.Writer) error { return json.NewEncoder(w).Encode(f) })
+func holdFile(unit string) string { return unit + ".d/zzz-tierloop.conf" }
+
+func (f *found) hold() (err error) {
+	const text = "# Written by tierloop for one run, and removed after it.\n[Unit]\nConditionPathExists=!" + foundFile + "\nFailureAction=none\nSuccessAction=none\n"
+	for _, name := range f.Held {
+		err = errors.Join(err, writeUnitFile(holdFile(name), text))
+	}
+	return err
 }
 
-// willCreate notes the parts of a mount point's path that systemd will make.
-func (f *found) willCreate(path string) {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && !slices.Contains(f.Created, path) {
-		f.willCreate(filepath.Dir(path))
-		f.Created = append(f.Created, path)
-	}
+func (f *found) save() error {
+	return disk.Replace(foundFile, 0o600, func(w io.Writer) error { return json.NewEncoder(w).Encode(f) })
 }
 
 // Restore gives the board back as the latest lease found it. It can be
@@ -72,50 +94,59 @@ func Restore(ctx context.Context, wait bool) error {
 	}
 
 	for _, name := range f.Units {
-		if err := restoreUnit(ctx, name, slices.Contains(f.Active, name)); err != nil {
-			return err
+		for _, ours := range []string{unitfile.Name(name), unitfile.TrialName(name)} {
+			if err := removeUnit(ctx, ours); err != nil {
+				return err
+			}
 		}
+	}
+	// A deploy command may have started a unit.
+	for _, name := range slices.Concat(f.Units, f.Idle) {
+		if !slices.Contains(f.Active, name) && systemctl(ctx, "is-active", "--", name) == nil {
+			if err := systemctl(ctx, "stop", "--", name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range f.Held {
+		_ = os.Remove(filepath.Join(unitDir, holdFile(name))) // it may not have been written
+		_ = os.Remove(filepath.Join(unitDir, name+".d"))      // stays when it holds others' files
 	}
 	if err := systemctl(ctx, "daemon-reload"); err != nil {
 		return err
 	}
-	for _, path := range slices.Backward(f.Created) {
-		// One that is no longer empty is no longer only ours.
-		if info, err := os.Lstat(path); err == nil && (info.IsDir() || info.Size() == 0) {
-			_ = os.Remove(path)
-		}
-	}
 	if len(f.Active) > 0 {
-		start := []string{"start", "--no-block", "--"}
-		if wait {
-			start = []string{"start", "--"}
+		// These and no others: what they want may have been stopped.
+		start := []string{"start", "--job-mode=ignore-requirements"}
+		if !wait {
+			start = append(start, "--no-block")
 		}
-		err = systemctl(ctx, append(start, f.Active...)...)
+		err = systemctl(ctx, slices.Concat(start, []string{"--"}, f.Active)...)
 	}
 	if ctx.Err() != nil {
 		return err // still owed
 	}
-	return errors.Join(err, os.RemoveAll(runDir), os.RemoveAll(fdrDir))
+	root := sandbox.Root{Dir: rootDir, Scratch: scratchDir}
+	if removeErr := root.Remove(); removeErr != nil {
+		return errors.Join(err, removeErr)
+	}
+	return errors.Join(err, os.RemoveAll(runDir), os.RemoveAll(fdrDir), os.RemoveAll(framesDir))
 }
 
-func restoreUnit(ctx context.Context, name string, wasActive bool) error {
-	_, err := os.Stat(dropIn(name))
-	borrowed := err == nil
-	unit, err := show(ctx, name, "ActiveState")
-	if err != nil {
-		return err
+// removeUnit ends and removes a unit of ours.
+func removeUnit(ctx context.Context, name string) error {
+	file := filepath.Join(unitDir, name)
+	if _, err := os.Stat(file); err != nil {
+		return nil
 	}
-	// A deploy command may have started a unit that was never borrowed.
-	if unit["ActiveState"] != "inactive" && (borrowed || !wasActive) {
+	if unit, err := show(ctx, name, "ActiveState"); err != nil {
+		return err
+	} else if unit["ActiveState"] != "inactive" {
 		if err := systemctl(ctx, "stop", "--", name); err != nil {
 			return err
 		}
+		_ = systemctl(ctx, "reset-failed", "--", name) // fails for a unit that is no longer loaded
 	}
-	if !borrowed {
-		return nil
-	}
-	_ = systemctl(ctx, "reset-failed", "--", name) // fails for a unit that is not loaded, and so not failed
-	err = os.Remove(dropIn(name))
-	_ = os.Remove(filepath.Dir(dropIn(name))) // stays when it holds others' files
-	return err
+	_ = os.Remove("/run/systemd/propagate/" + name) // systemd 248 to 252 leave it
+	return errors.Join(os.RemoveAll(file+".d"), os.Remove(file))
 }

@@ -1,3 +1,5 @@
+//go:build linux
+
 package agent
 
 import (
@@ -5,8 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,6 +19,8 @@ import (
 
 	"tierloop/internal/api/sut"
 	"tierloop/internal/base/poll"
+	"tierloop/internal/bench/sandbox"
+	"tierloop/internal/bench/unitfile"
 	"tierloop/internal/wire"
 )
 
@@ -28,16 +32,16 @@ type service struct {
 
 	mu        sync.Mutex
 	borrowing Borrowing
-	killModes map[string]string // by unit, as found
-	dropIns   map[string]string // by unit, as in force
-	hidden    devices
+	copies    map[string]*unitfile.Copy // by the SUT's unit
+	hosts     string                    // for the SUT's /etc/hosts
 
 	// Of the current scenario:
-	launch   sut.Launch
+	launch   sut.Launch // with the name of the copy
+	root     *sandbox.Root
 	starts   []*start
 	cursor   string           // where the journal ended before it
 	existing map[string]stamp // evidence files from before it
-	fault    error
+	written  []piece          // and what it wrote to them, once it has finished
 }
 
 // start is one invocation of the unit.
@@ -77,7 +81,7 @@ func (s *service) latest() *start {
 }
 
 func (s *service) reset(ctx context.Context, launch sut.Launch) error {
-	if !slices.Contains(s.found.Units, launch.Unit) {
+	if s.copies[launch.Unit] == nil {
 		return fmt.Errorf("the unit %s was not borrowed", launch.Unit)
 	}
 	env, err := environmentText(launch.Env)
@@ -90,80 +94,103 @@ func (s *service) reset(ctx context.Context, launch sut.Launch) error {
 	if s.cursor, err = journalEnd(ctx); err != nil {
 		return err
 	}
-	s.launch, s.starts, s.fault = launch, nil, nil
-	s.existing = s.evidenceFiles()
-	return errors.Join(s.checkDisk(), os.WriteFile(envFile, env, 0o600))
+	if err := errors.Join(s.makeRoot(launch.Unit), os.WriteFile(envFile, env, 0o600), s.checkDisk()); err != nil {
+		return err
+	}
+	launch.Unit = unitfile.Name(launch.Unit)
+	s.launch, s.starts, s.written = launch, nil, nil
+	return s.root.Do(func() error { s.existing, _ = evidenceFiles(launch.EvidencePaths); return nil })
 }
 
-func (s *service) start(ctx context.Context, _ wire.None) (id string, err error) {
+func (s *service) start(ctx context.Context, _ wire.None) (started Started, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.confine(ctx); err != nil {
-		return "", err
+	name := s.launch.Unit
+	if len(s.starts) > 0 {
+		if err := errors.Join(systemctl(ctx, "stop", "--", name), s.root.Restart()); err != nil {
+			return started, err
+		}
 	}
 	s.links.dropFlows()
 	this := &start{oomKills: oomKills()}
 	var asked unix.Timespec
 	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &asked); err != nil {
-		return "", err
+		return started, err
 	}
 	// Restart, since the SUT must be fresh even when someone has started the unit.
-	failed := systemctl(ctx, "restart", "--", s.launch.Unit)
-	unit, err := show(context.WithoutCancel(ctx), s.launch.Unit, "InvocationID", "MainPID", "ExecMainStartTimestampMonotonic", "ExecMainCode", "ExecMainStatus")
+	failed := systemctl(ctx, "restart", "--", name)
+	unit, err := show(context.WithoutCancel(ctx), name,
+		append(endProperties, "InvocationID", "ControlGroup", "ExecMainStartTimestampMonotonic", "InactiveExitTimestampMonotonic")...)
 	if err != nil {
-		return "", err
+		return started, err
 	}
 	// A SUT that ends before it tells systemd that it is ready has run and failed,
 	// which is its own result. One that never ran is the bench's.
-	if ctx.Err() == nil && int64(unit.number("ExecMainStartTimestampMonotonic")) < asked.Nano()/1000 {
-		return "", fmt.Errorf("systemd did not run %s: %w\n  on the board, see: journalctl -u %[1]s",
-			s.launch.Unit, cmp.Or(failed, errors.New("one of its conditions is not met")))
+	began := unit.number("ExecMainStartTimestampMonotonic")
+	if unit["Type"] == "forking" && unit.command("pid") != "0" {
+		began = unit.number("InactiveExitTimestampMonotonic")
+	}
+	if ctx.Err() == nil && int64(began) < asked.Nano()/1000 {
+		return started, fmt.Errorf("systemd did not run %s: %w\n  on the board, see: journalctl -u %[1]s\n  a command that must change the board needs bench.allow_paths",
+			name, cmp.Or(failed, errors.New("one of its conditions is not met")))
 	}
 	this.id = unit["InvocationID"]
 	this.alive, this.end = context.WithCancel(context.Background())
 	s.starts = append(s.starts, this)
-	go s.watch(this, s.launch.Unit, unit.number("MainPID"), s.hidden)
-	return this.id, cmp.Or(ctx.Err(), s.setUpError(unit))
+	go watch(this, name, unit)
+	if err := cmp.Or(ctx.Err(), setUpError(name, unit)); err != nil {
+		return started, err
+	}
+	started.ID = this.id
+	if started.Seen, err = s.confirm(unit); err != nil {
+		return started, errors.Join(fmt.Errorf("the SUT is not confined, and was killed: %w", err), s.stop(ctx, true))
+	}
+	return started, nil
+}
+
+// confirm looks at each of the SUT's processes that is still there.
+func (s *service) confirm(unit properties) (confirmed *sandbox.Seen, _ error) {
+	pids := []int{unit.number("MainPID")}
+	if pids[0] == 0 && unit.running() {
+		pids = unit.processes()
+	}
+	for _, pid := range pids {
+		seen, err := sandbox.Confirm(pid, s.root, s.links.network)
+		if err == nil {
+			confirmed = &seen
+		} else if _, gone := os.Stat(fmt.Sprintf("/proc/%d/root", pid)); !errors.Is(gone, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return confirmed, nil
 }
 
 // setUpError explains the statuses with which systemd itself ends a process
 // that it could not turn into the SUT.
-func (s *service) setUpError(unit properties) error {
+func setUpError(name string, unit properties) error {
+	status, _ := unit.end()
 	why := map[int]string{
 		200: "enter its working directory", 203: "run its program", 216: "find its group", 217: "find its user",
-		226: "bind the test folders (in a container, that needs CAP_SYS_ADMIN)",
-	}[unit.number("ExecMainStatus")]
-	if why == "" || unit.number("ExecMainCode") != exited {
+		218: "set its capabilities", 225: "enter its network", 226: "set up its mounts",
+	}[status]
+	if why == "" {
 		return nil
 	}
-	return fmt.Errorf("systemd could not %s for %s\n  on the board, see: journalctl -u %[2]s", why, s.launch.Unit)
+	return fmt.Errorf("systemd could not %s for %s\n  on the board, see: journalctl -u %[2]s", why, name)
 }
 
-// watch ends a start when its main process is gone. Meanwhile it guards against
-// a serial device that is plugged in, and so is not hidden.
-func (s *service) watch(this *start, name string, pid int, hidden devices) {
+// watch ends a start when its main process is gone or, without one, all of them.
+func watch(this *start, name string, unit properties) {
 	defer this.end()
-	var seen time.Time
-	for ; this.alive.Err() == nil && pid != 0 && syscall.Kill(pid, 0) == nil; time.Sleep(100 * time.Millisecond) {
-		dev, err := os.Stat("/dev")
-		if err != nil || dev.ModTime().Equal(seen) {
-			continue
-		}
-		seen = dev.ModTime()
-		if device := serialDevices(s.borrowing.AllowSerial).newSince(hidden); device != "" {
-			s.mu.Lock()
-			if this == s.latest() && !this.stopped {
-				s.fault = fmt.Errorf("the serial device %s appeared while the SUT ran, so the SUT was killed\n  leave devices plugged in during a run, or list it in bench.allow_serial", device)
-				s.fault = errors.Join(s.fault, s.stop(context.Background(), true))
-			}
-			s.mu.Unlock()
-		}
+	pid := unit.number("MainPID")
+	for this.alive.Err() == nil && (pid != 0 && syscall.Kill(pid, 0) == nil || pid == 0 && unit.running() && len(unit.processes()) > 0) {
+		time.Sleep(100 * time.Millisecond)
 	}
 	// systemd may take a moment to hear of it.
 	ctx, cancel := context.WithTimeout(this.alive, 5*time.Second)
 	defer cancel()
 	_ = poll.Until(ctx, func(ctx context.Context) error {
-		if unit, err := show(ctx, name, "MainPID"); err != nil || pid != 0 && unit.number("MainPID") == pid {
+		if now, err := show(ctx, name, "MainPID", "SubState"); err != nil || now.running() && now.number("MainPID") == pid {
 			return errors.New("still there")
 		}
 		return nil
@@ -206,40 +233,34 @@ func (s *service) stop(ctx context.Context, kill bool) error {
 func (s *service) health(ctx context.Context, _ wire.None) (sut.Health, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.fault != nil {
-		return sut.Health{}, s.fault
-	}
 	return s.state(ctx)
 }
-
-// exited is the ExecMainCode of a process that was not ended by a signal.
-const exited = 1
 
 func (s *service) state(ctx context.Context) (sut.Health, error) {
 	this := s.latest()
 	if this == nil {
 		return sut.Health{}, nil
 	}
-	unit, err := show(ctx, s.launch.Unit, "Type", "MainPID", "InvocationID", "ExecMainCode", "ExecMainStatus", "Result")
+	unit, err := show(ctx, s.launch.Unit, append(endProperties, "InvocationID", "Result")...)
 	if err != nil {
 		return sut.Health{}, err
 	}
-	h := sut.Health{Running: unit.number("MainPID") != 0}
+	h := sut.Health{Running: unit.running()}
 	if id := unit["InvocationID"]; id != "" && id != this.id {
 		h.Restarts = 1
 	}
 	if h.Running && unit["Type"] == "notify" {
 		h.Check = "healthy" // its start has waited for it to say so
 	}
-	if !h.Running {
-		if h.ExitCode = unit.number("ExecMainStatus"); unit.number("ExecMainCode") > exited {
-			h.ExitCode += 128
-		}
+	if status, signal := unit.end(); !h.Running && signal != 0 {
+		h.ExitCode = 128 + signal
+	} else if !h.Running {
+		h.ExitCode = status
 	}
 	// systemd knows of such kills only under cgroup v2.
 	killed := h.ExitCode == 128+int(syscall.SIGKILL) && !this.stopped
 	h.OOMKilled = unit["Result"] == "oom-kill" || killed && oomKills() > this.oomKills
-	return h, s.setUpError(unit)
+	return h, setUpError(s.launch.Unit, unit)
 }
 
 // oomKills counts the processes that the kernel has killed for memory.
@@ -257,8 +278,13 @@ func (s *service) finish(ctx context.Context, _ wire.None) (Finished, error) {
 	full := s.checkDisk() // before the SUT can tidy up
 	err := s.stop(ctx, false)
 	finished := Finished{Events: s.events.count()}
-	if fault := errors.Join(s.fault, full); fault != nil {
-		finished.Fault = fault.Error()
+	if full != nil {
+		finished.Fault = full.Error()
 	}
-	return finished, err
+	return finished, errors.Join(err, s.root.Do(func() error {
+		now, unlisted := evidenceFiles(s.launch.EvidencePaths)
+		s.written, finished.Uncollected = written(s.existing, now)
+		finished.Uncollected = append(finished.Uncollected, unlisted...)
+		return nil
+	}))
 }

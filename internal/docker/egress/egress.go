@@ -6,6 +6,7 @@ package egress
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"tierloop/internal/wire"
@@ -68,4 +69,15 @@ func Serve(ctx context.Context, conn io.ReadWriteCloser) {
 	Heard.Handle(mux, func(context.Context, wire.None) ([]string, error) { return l.tokens(), nil })
 	Try.Handle(mux, func(ctx context.Context, attempts []Attempt) ([]Result, error) { return tryAll(ctx, attempts), nil })
 	wire.Accept(conn, mux).Wait(ctx)
+}
+
+// MarkHeard counts a packet that arrived at a listener as a leak, even if no answer got back.
+func MarkHeard(ctx context.Context, listener *wire.Peer, results []Result) error {
+	heard, err := Heard.Do(ctx, listener, wire.None{})
+	for i, r := range results {
+		if !r.Reached && slices.Contains(heard, r.Token) {
+			results[i].Reached, results[i].Detail = true, "it arrived, though "+r.Detail
+		}
+	}
+	return err
 }

@@ -162,6 +162,16 @@ func (e *Engine) CopyOut(ctx context.Context, id, path string, read func(io.Read
 	})
 }
 
+// Stat describes a container's file. A link's target has every link in it resolved.
+func (e *Engine) Stat(ctx context.Context, id, path string) (container.PathStat, error) {
+	return call(ctx, e, func(ctx context.Context) (container.PathStat, error) { return e.api.ContainerStatPath(ctx, id, path) })
+}
+
+// Changes lists the paths in which a container differs from its image.
+func (e *Engine) Changes(ctx context.Context, id string) ([]container.FilesystemChange, error) {
+	return call(ctx, e, func(ctx context.Context) ([]container.FilesystemChange, error) { return e.api.ContainerDiff(ctx, id) })
+}
+
 func piped(write func(io.Writer) error, read func(io.Reader) error) error {
 	r, w := io.Pipe()
 	defer r.Close()

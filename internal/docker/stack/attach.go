@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/docker/docker/api/types/container"
@@ -83,8 +84,27 @@ func findComposed(ctx context.Context, eng *engine.Engine, runner string) (*Comp
 		return nil, exit.Errorf(exit.Usage, "the Compose project %s lacks %s or its own network %s", c.name, compose.SUT, compose.Network)
 	}
 	c.network = networks[0].Name
-	c.Project, err = compose.Running(sut, networks[0], self.Image)
-	return c, err
+	if c.Project, err = compose.Running(sut, networks[0], self.Image); err != nil {
+		return nil, err
+	}
+	return c, refuseWrittenIn(ctx, eng, sut)
+}
+
+// refuseWrittenIn looks for secrets and configs that Compose has written into the
+// SUT's container, which a copy would lack. They came in a tar archive, so unlike
+// the SUT's own files they have a time in whole seconds.
+func refuseWrittenIn(ctx context.Context, eng *engine.Engine, sut container.InspectResponse) error {
+	created, timeErr := time.Parse(time.RFC3339Nano, sut.Created)
+	changes, err := eng.Changes(ctx, sut.ID)
+	for _, change := range changes {
+		mounted := slices.ContainsFunc(sut.Mounts, func(m container.MountPoint) bool { return m.Destination == change.Path })
+		file, gone := eng.Stat(ctx, sut.ID, change.Path)
+		if !mounted && gone == nil && file.Mode.IsRegular() && file.Mtime.Nanosecond() == 0 && file.Mtime.After(created.Add(-time.Second)) {
+			return exit.Errorf(exit.Usage, "Compose wrote %s into the SUT's container, and the copy that each scenario gets would lack it\n"+
+				"  take that secret or config from a file, or use tierloop run", change.Path)
+		}
+	}
+	return errors.Join(timeErr, err)
 }
 
 // Attach takes charge of the stack. It stops the SUT that Compose started, and

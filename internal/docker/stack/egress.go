@@ -67,9 +67,6 @@ type listener struct {
 // UDP and DNS. targets are further TCP addresses. It fails when a control
 // cannot reach a target either, since then the probe proves nothing.
 func (s *Stack) ProbeEgress(ctx context.Context, targets []string) (report egress.Report, err error) {
-	if s.sut == nil {
-		return report, errors.New("egress is not probed on Tier-2: a bench's own network is not isolated")
-	}
 	ctx, leave, err := s.enter(ctx)
 	if err != nil {
 		return report, err
@@ -120,7 +117,7 @@ func (s *Stack) ProbeEgress(ctx context.Context, targets []string) (report egres
 				"  check that target, and that the host's firewall lets containers reach the host", r.Target, r.Kind, r.Address, r.Detail)
 		}
 	}
-	return report, o.markHeard(ctx, report.FromSUT)
+	return report, errors.Join(egress.MarkHeard(ctx, o.listeners[0].Peer, report.FromSUT), egress.MarkHeard(ctx, o.listeners[1].Peer, report.FromSUT))
 }
 
 func missedHost(r egress.Result) bool { return r.Target == hostTarget && !r.Reached }
@@ -288,20 +285,4 @@ func userAttempts(targets []string) (attempts []egress.Attempt) {
 		attempts = append(attempts, egress.Attempt{Kind: egress.TCP, Target: userTarget, Address: address, Patience: userPatience})
 	}
 	return attempts
-}
-
-// markHeard counts a packet that arrived as a leak, even if no answer got back.
-func (o *outside) markHeard(ctx context.Context, results []egress.Result) error {
-	for _, l := range o.listeners {
-		heard, err := egress.Heard.Do(ctx, l.Peer, wire.None{})
-		if err != nil {
-			return err
-		}
-		for i, r := range results {
-			if !r.Reached && slices.Contains(heard, r.Token) {
-				results[i].Reached, results[i].Detail = true, "it arrived, though "+r.Detail
-			}
-		}
-	}
-	return nil
 }

@@ -40,6 +40,7 @@ type instance struct {
 	grace  time.Duration
 
 	evidenceDir string
+	uncollected []string
 	log         *logfile.File
 	underWay    chan struct{} // closed once it has started, or never will
 	proceed     func()        // closes underWay
@@ -221,19 +222,32 @@ func (u *SUT) Finish(ctx context.Context) error {
 	return errors.Join(append(errs, u.retire(ctx))...)
 }
 
-// collect copies a path to the same path below the evidence. One that the SUT
-// did not make is only noted: a crash dump is there when there was a crash.
+// Uncollected says which evidence the latest Finish left out, and why.
+func (u *SUT) Uncollected() []string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.last == nil {
+		return nil
+	}
+	return u.last.uncollected
+}
+
+// collect copies a path, or what it links to, to the same path below the evidence.
+// One that the SUT did not make is no error: a crash dump is there when there was a crash.
 func (u *SUT) collect(ctx context.Context, i *instance, source string) error {
+	if found, err := u.stack.eng.Stat(ctx, i.id, source); err == nil { // the copy reports an error
+		source = cmp.Or(found.LinkTarget, source)
+	}
 	target := filepath.Join(i.evidenceDir, results.SUTFilesDir, path.Dir(source))
 	err := u.stack.eng.CopyOut(ctx, i.id, source, func(archive io.Reader) error {
 		unpacked, err := site.Unpack(archive, target, evidenceLimit)
 		for _, name := range unpacked.Skipped {
-			fmt.Fprintf(i.log, "[tierloop: %q is not a regular file, and was not collected]\n", name)
+			i.uncollected = append(i.uncollected, fmt.Sprintf("%q: not a regular file", path.Join(path.Dir(source), name)))
 		}
 		return err
 	})
 	if engine.IsNotFound(err) {
-		fmt.Fprintf(i.log, "[tierloop: there is no %s to collect]\n", source)
+		i.uncollected = append(i.uncollected, fmt.Sprintf("%q: no such file, or on a tmpfs", source))
 	} else if err != nil {
 		return fmt.Errorf("cannot collect %s from the SUT: %w", source, err)
 	}

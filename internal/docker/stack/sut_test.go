@@ -27,10 +27,10 @@ func TestSUTLifecycle(t *testing.T) {
 		}
 	}
 
-	launch := script(`trap 'echo flushed; exit 5' TERM; mkdir -p /tmp/out; echo trace > /tmp/out/trace; ln -sf /etc/hosts /tmp/out/link
+	launch := script(`trap 'echo flushed; exit 5' TERM; mkdir -p /tmp/out; ln -sfn out /tmp/linked; echo trace > /tmp/out/trace; ln -sf /etc/hosts /tmp/out/link
 		echo "$FC_ADAPTER $GREETING"; head -c 11 /run/secrets/mavlink_passkey; echo waiting; while :; do sleep 0.05; done`)
 	launch.Env = map[string]string{"FC_ADAPTER": "inav", "GREETING": "a b=$c"}
-	launch.EvidencePaths = []string{"/tmp/out", "/tmp/absent"}
+	launch.EvidencePaths = []string{"/tmp/linked", "/tmp/absent"}
 	check(t, u.Reset(ctx, launch, filepath.Join(r.dir, "one")))
 	wantHealth(sut.Health{})
 
@@ -52,7 +52,8 @@ func TestSUTLifecycle(t *testing.T) {
 	wantHealth(sut.Health{ExitCode: 137})
 
 	check(t, u.Finish(ctx))
-	wantText(t, r.read("one", "sut.log"), "inav a b=$c", "# TEST ONLY", "flushed", "no /tmp/absent to collect", `"out/link" is not a regular file`)
+	wantText(t, r.read("one", "sut.log"), "inav a b=$c", "# TEST ONLY", "flushed")
+	wantText(t, strings.Join(u.Uncollected(), "\n"), `"/tmp/absent": no such file`, `"/tmp/out/link": not a regular file`)
 	wantText(t, r.read("one", "sut-files/tmp/out/trace"), "trace")
 	if _, err := os.Lstat(filepath.Join(r.dir, "one/sut-files/tmp/out/link")); err == nil {
 		t.Error("a link was collected")

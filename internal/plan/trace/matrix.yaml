@@ -68,12 +68,7 @@ mitigations:
   - id: INAV-SIGNING
     reason: iNav has no link signing
     text: MSP is unsigned, so signing is tested on ArduPilot only
-  - id: BENCH-NETWORK
-    reason: a bench is not isolated
-    text: its network is not the harness's to close, so egress is tested on Tier-1
 
 exceptions:
-  - {scenario: NFT-SEC-02, tier: 2, result: SKIP, mitigation: BENCH-NETWORK}
-  - {scenario: NFT-SEC-05, tier: 2, result: SKIP, mitigation: BENCH-NETWORK}
   - {scenario: NFT-SEC-03, fc_adapter: inav, result: SKIP, mitigation: INAV-SIGNING}
   - {scenario: FT-P-19-scene-change, result: XFAIL, mitigation: SCENE-CHANGE}

@@ -74,6 +74,9 @@ func TestPlainCompose(t *testing.T) {
 	check(t, os.WriteFile(override, []byte("services: {gps-denied-onboard: {dns: !reset null}}"), 0o644))
 	inCheckout(compose("-f", "opened.yml", "up", "--abort-on-container-exit", "e2e-runner")).wantExit(1).wantRows("NFT-SEC-05", "FAIL", "the host's resolvers")
 
+	check(t, os.WriteFile(override, []byte("services: {gps-denied-onboard: {secrets: [licence]}}\nsecrets: {licence: {environment: LICENCE}}"), 0o644))
+	inCheckout(compose("-f", "opened.yml", "up", "--abort-on-container-exit", "e2e-runner"), "LICENCE=for-the-test").wantExit(2, "/run/secrets/licence", "would lack it")
+
 	opened := compose("-f", "opened.yml", "up", "--abort-on-container-exit", "e2e-runner")
 	check(t, os.WriteFile(override, []byte("services: {gps-denied-onboard: {networks: [default]}}"), 0o644))
 	t.Cleanup(func() { inCheckout(compose("-f", "opened.yml", "down", "--volumes")).wantExit(0) })

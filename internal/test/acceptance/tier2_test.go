@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"tierloop/internal/bench"
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/test/benchtest"
 	"tierloop/internal/test/testenv"
 )
@@ -92,7 +93,7 @@ func (f *finished) wantTier2(ids ...string) {
 	}
 	var facts bench.Facts
 	check(f.t, json.Unmarshal(f.record().Run.Bench, &facts))
-	if facts.Jetson || facts.Kernel == "" || facts.Throttled == nil || *facts.Throttled || len(facts.SUTVersions) != 1 || f.record().Run.Real["bench"] {
+	if facts.Jetson || facts.Kernel == "" || facts.Throttled == nil || *facts.Throttled || len(facts.SUTVersions) != 1 || facts.Confined == nil || f.record().Run.Real["bench"] {
 		f.t.Errorf("run.json: %s", f.file("run.json"))
 	}
 }
@@ -104,9 +105,9 @@ var patient = []string{
 
 func TestTier2OverSSH(t *testing.T) {
 	t.Parallel()
-	ids := []string{"SMOKE-01", "NFT-LIM-01"}
+	ids := []string{"SMOKE-01", "NFT-SEC-02", "NFT-SEC-05", "NFT-LIM-01"}
 	if testenv.Full() {
-		ids = append(ids[:1], benchOnly...)
+		ids = append(ids[:3], benchOnly...)
 	}
 	newBoard(t).script(append(patient, "-k", strings.Join(ids, " or "))...).finish().wantTier2(ids...)
 }
@@ -217,4 +218,62 @@ func TestAnUnreachableBenchGivesErrorRows(t *testing.T) {
 			t.Errorf("%+v", row)
 		}
 	}
+}
+
+// sut makes a shell script run before the placeholder does.
+func (b *board) sut(script string) {
+	b.sh("cat >/opt/sut.sh <<'END'\n" + script + "\nexec /opt/tierloop serve placeholder\nEND")
+}
+
+// configure adds a drop-in to the SUT's unit.
+func (b *board) configure(lines string) {
+	b.sh("install -D -m 644 /dev/stdin /etc/systemd/system/" + benchtest.Unit + ".d/test.conf <<'END'\n" + lines + "\nEND\nsystemctl daemon-reload")
+	var err error
+	b.found, err = b.State(b.t.Context())
+	check(b.t, err)
+}
+
+func TestARootSUTThatWritesEverywhereLeavesNothing(t *testing.T) {
+	if !testenv.Full() {
+		t.Skip("make test-full runs it")
+	}
+	t.Parallel()
+	b := newBoard(t)
+	b.configure("[Unit]\nWants=idle.service\nOnFailure=idle.service\n[Service]\nUser=root\nStateDirectory=nav\nBindPaths=/var/azaion/fdr")
+	b.sh(`printf '[Service]\nExecStart=sleep 1000\n' >/etc/systemd/system/idle.service; mkdir /var/lib/nav; echo real >/var/lib/nav/position; systemctl daemon-reload`)
+	b.sut("scribble /; ipcmk -M 4096")
+	found, err := b.Everything(t.Context())
+	check(t, err)
+	ready := []string{"--set", "sut.ready={type: fdr, timeout: 5m}", "--set", "bench.lease=8s"}
+
+	passed := b.drill(b.SSHConfig, append(ready, "-k", "OK-SUT or OK-QUIET")...).finish().wantExit(0)
+	for _, id := range []string{"OK-SUT", "OK-QUIET"} {
+		wantText(t, id, passed.file("evidence/"+id+"/inav-okvis2/sut.log"), "found 0 of an earlier row's; wrote many")
+	}
+	check(t, b.AwaitEverything(t.Context(), found))
+
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		ended := b.drill(b.SSHConfig, append(ready, "-k", "LONG")...).start()
+		ended.awaitFile("evidence/LONG/*/scenario.log", "under way")
+		check(t, ended.Process.Signal(signal))
+		ended.wait()
+		ended.awaitFile(results.ManifestFile, results.CSVFile)
+		check(t, b.AwaitEverything(t.Context(), found))
+	}
+}
+
+func TestSecretsOnABench(t *testing.T) {
+	if !testenv.Full() {
+		t.Skip("make test-full runs it")
+	}
+	t.Parallel()
+	const token = "token-of-the-board-71"
+	b := newBoard(t)
+	b.configure("[Service]\nStandardOutput=append:/var/log/nav.log\nPrivateTmp=yes")
+	b.sh("echo NAV_API_TOKEN=" + token + " >/etc/default/gps-denied-onboard")
+	b.sut(`od -A x -t x1z "$MAVLINK_SIGNING_PASSKEY_FILE"; echo "$NAV_API_TOKEN" >/tmp/trace`)
+	i := b.drill(b.SSHConfig, "-k", "OK-SUT", "--set", "sut.evidence_paths=/tmp/trace,/absent", "--set", "passkey.file=passkey").write("passkey", canaryKey)
+	f := i.finish().wantExit(1, "sut.log:", "the MAVLink passkey", "in a dump", "tmp/trace:1", "NAV_API_TOKEN of "+benchtest.Unit)
+	f.wantRows("OK-SUT", "PASS", `not collected: "/absent"`)
+	prepare(t, testenv.Binary(t), "scan", f.Dir, "--secret-file", "secrets").write("secrets", canaryKey+"\n"+token).wait().wantExit(0)
 }

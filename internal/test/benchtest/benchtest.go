@@ -71,10 +71,11 @@ func Start(ctx context.Context, tierloop string, dockerArgs ...string) (_ *Board
 			return nil, err
 		}
 	}
-	// SYS_ADMIN is for mounts: systemd's own, and the BindPaths= under test.
+	// The capabilities are for systemd's mounts, and for making the SUT's sandbox and looking into it.
 	args := append([]string{
 		"run", "--detach", "--rm", "--label", "tierloop.test=board", "--env", "container=docker",
-		"--cap-add", "SYS_ADMIN", "--security-opt", "apparmor=unconfined", "--cgroupns", "private",
+		"--cap-add", "SYS_ADMIN", "--cap-add", "NET_ADMIN", "--cap-add", "SYS_PTRACE",
+		"--security-opt", "apparmor=unconfined", "--cgroupns", "private",
 		"--tmpfs", "/run", "--tmpfs", "/run/lock", "--tmpfs", "/var/lib/tierloop:exec,size=4g,mode=700",
 		"--publish", "127.0.0.1::22", "--dns", "127.0.0.1",
 		"--volume", b.dir + ":/stand-in:ro", "--volume", tierloop + ":/opt/tierloop:ro",

@@ -1,17 +1,22 @@
 package benchtest
 
 import (
+	"bytes"
 	"net"
 	"sync"
+	"time"
 )
 
-// Cable is a loopback port that leads to a board's sshd, and can be cut.
+// Cable is a loopback port that leads to a board's sshd, and can be slow, stall or be cut.
 type Cable struct {
 	net.Listener
 	mu    sync.Mutex
 	cut   bool
 	cuts  int
 	conns []net.Conn
+
+	delay        time.Duration // each way
+	stalledUntil time.Time
 }
 
 // NewCable connects a cable to the board. Close it.
@@ -48,20 +53,47 @@ func (c *Cable) connect(near net.Conn, address string) {
 }
 
 func (c *Cable) relay(to, from net.Conn, cuts int) {
-	buffer := make([]byte, 64<<10)
-	for {
+	type packet struct {
+		data []byte
+		due  time.Time
+		last bool
+	}
+	inFlight := make(chan packet, 1024)
+	defer close(inFlight)
+	go func() {
+		for p := range inFlight {
+			time.Sleep(time.Until(p.due))
+			if _, err := to.Write(p.data); err != nil || p.last {
+				_ = to.Close()
+			}
+		}
+	}()
+	for buffer := make([]byte, 64<<10); ; {
 		n, err := from.Read(buffer)
 		c.mu.Lock()
-		dead := c.cuts != cuts
+		dead, due := c.cuts != cuts, time.Now().Add(max(c.delay, time.Until(c.stalledUntil)))
 		c.mu.Unlock()
 		if dead {
 			return
 		}
-		if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
-			_ = to.Close()
+		if inFlight <- (packet{bytes.Clone(buffer[:n]), due, err != nil}); err != nil {
 			return
 		}
 	}
+}
+
+// Slow gives the cable a round trip.
+func (c *Cable) Slow(roundTrip time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.delay = roundTrip / 2
+}
+
+// Stall holds everything back for a time, from now on.
+func (c *Cable) Stall(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stalledUntil = time.Now().Add(d)
 }
 
 // Cut silences the connections for good, without telling either end, and

@@ -21,6 +21,9 @@ var ErrCannotBuild = errors.New("the stand-in board needs a Debian host with mmd
 // rootImage returns the image of the board's root file system. The first call
 // on a machine builds it from that machine's own Debian mirror.
 func rootImage(ctx context.Context) (string, error) {
+	if image := os.Getenv("TEST_BOARD_IMAGE"); image != "" { // such as one with another systemd
+		return image, nil
+	}
 	sum := sha256.Sum256([]byte(packages))
 	image := fmt.Sprintf("tierloop-test-board:%x", sum[:6])
 

@@ -15,7 +15,7 @@ sed -i '1i echo "a login script that talks"' /home/tester/.bashrc
 usermod --shell /bin/bash tester
 tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
 
-install -m 755 /stand-in/tegrastats /usr/bin/
+install -m 755 /stand-in/tegrastats /stand-in/scribble /usr/bin/
 install -D -m 644 /stand-in/jtop.py /usr/lib/python3/dist-packages/jtop.py
 install -m 644 /stand-in/tier2.service /etc/systemd/system/gps-denied-onboard.service
 install -D -m 755 /stand-in/sut /opt/gps-denied-onboard/bin/gps-denied-onboard
@@ -23,6 +23,11 @@ install -d -o gps-denied /var/azaion/fdr
 echo 'the record of a real flight' >/var/azaion/fdr/flight.bin
 chown gps-denied /var/azaion/fdr/flight.bin
 mknod -m 666 /dev/ttyTHS1 c 1 3
+groupadd --force --system render
+mkdir /dev/dri
+mknod -m 660 /dev/nvmap c 1 3 && chgrp video /dev/nvmap
+mknod -m 660 /dev/dri/renderD128 c 1 3 && chgrp render /dev/dri/renderD128
+mount --make-rshared / # as systemd does outside a container
 
 mount -t tmpfs tmpfs /sys/class
 mkdir -p /sys/class/thermal/cooling_device0
