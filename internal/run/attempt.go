@@ -149,8 +149,8 @@ func (a *attempt) run(outer context.Context, begun func()) [][]results.Row {
 	if cause := context.Cause(a.stack.ctx); cause != nil {
 		a.outcome.Breakf("%v", cause)
 	}
-	if a.sut != nil && a.stack.host.Interrupted() {
-		a.outcome.Unfairf("the link to the bench was down for a time")
+	if a.sut != nil {
+		a.outcome.Unfairf("%s", a.stack.host.LinkTrouble())
 	}
 
 	rows := [][]results.Row{scenario.rows(a.describe(row), a.rules(a.item))}

@@ -234,7 +234,8 @@ func (h *localHost) Kill(context.Context) error   { return h.end(placeholder.Err
 func (h *localHost) Finish(context.Context) error { return h.log.Close() }
 func (h *localHost) Site() *site.Client           { return h.site }
 func (*localHost) Samples() []sut.Sample          { return nil }
-func (*localHost) Interrupted() bool              { return false }
+func (*localHost) LinkTrouble() string            { return "" }
+func (*localHost) Uncollected() []string          { return nil }
 
 func (*localHost) Skew(context.Context) (site.Clock, error) { return site.Clock{}, nil }
 
