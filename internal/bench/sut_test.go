@@ -225,7 +225,7 @@ func TestSamplesShowHeatAndThrottling(t *testing.T) {
 	}
 
 	b.RunClock = time.Hour // a container cannot move its own clock
-	if skew, err := b.Skew(t.Context()); err != nil || skew.Round(time.Minute) != -time.Hour || b.Facts().ClockJumps != 1 {
+	if skew, err := b.Skew(t.Context()); err != nil || skew.Skew.Round(time.Minute) != -time.Hour || b.Facts().ClockJumps != 1 {
 		t.Errorf("after a jump the skew is %v (%v), with %+v", skew, err, b.Facts())
 	}
 }
