@@ -9,10 +9,8 @@ import (
 	"path/filepath"
 
 	"tierloop/internal/base/exit"
-	"tierloop/internal/docker/compose"
 	"tierloop/internal/docker/engine"
 	"tierloop/internal/docker/stack"
-	"tierloop/internal/fc/control"
 	"tierloop/internal/service/worker"
 )
 
@@ -53,10 +51,8 @@ func (s *setup) warm(ctx context.Context, options stack.Options, name string) er
 	w := worker.Connect(kept.Worker())
 	defer w.Close()
 	token, err := w.ControlToken(ctx)
-	for name, service := range s.probeServices(ctx, kept.LastLines, w, token) {
-		if err = errors.Join(err, service.ready()); err == nil && name != compose.GCS && name != compose.Satellite {
-			_, err = service.link.Prepare(ctx, control.Options{})
-		}
+	for _, service := range s.probeServices(ctx, kept.LastLines, w, token) {
+		err = errors.Join(err, service.ready())
 	}
 	return errors.Join(err, kept.Down(ctx))
 }

@@ -62,10 +62,13 @@ func (s *service) probe(ctx context.Context, name string, dial wire.DialFunc, to
 		}
 		return s.mock.Reset(ctx)
 	}
-	if s.link, err = control.Dial(ctx, dial, controlAddress(name), token); err != nil {
+	if s.link, err = control.Dial(ctx, dial, controlAddress(name), token); err != nil || name == compose.GCS {
 		return err
 	}
-	return nil
+	if _, err = s.link.Prepare(ctx, control.Options{}); err != nil {
+		_ = s.link.Close()
+	}
+	return err
 }
 
 // await is ready, but gives up when ctx ends.

@@ -57,8 +57,9 @@ const junitCases = `<testsuite>
 <testcase name="quiet"><skipped message="a variable is unset"/></testcase>
 </testsuite>`
 
-func TestCommandScenarios(t *testing.T) {
-	t.Parallel()
+// shellImage makes the image tierloop-test:commands.
+func shellImage(t *testing.T) {
+	t.Helper()
 	testenv.Docker(t)
 	eng, err := engine.Connect(t.Context())
 	check(t, err)
@@ -68,7 +69,11 @@ func TestCommandScenarios(t *testing.T) {
 	check(t, err)
 	_, err = image.Around(t.Context(), eng, "tierloop-test:commands", busybox, "/bin/sh", nil)
 	check(t, err)
+}
 
+func TestCommandScenarios(t *testing.T) {
+	t.Parallel()
+	shellImage(t)
 	f := prepare(t, testenv.Binary(t), slices.Concat([]string{"run", "--workers", "2", "-k", "^CMD-"}, oneCell)...).
 		write("tierloop.yaml", "scenarios: [commands.yaml]\n").write("commands.yaml", commandManifest).
 		write("my checks/link.sh", linkCheck).write("my checks/cases.xml", junitCases).finish().wantExit(1)

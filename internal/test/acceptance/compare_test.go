@@ -8,8 +8,8 @@ import (
 	"tierloop/internal/test/testenv"
 )
 
-// It does not run in parallel: a SUT that is starved of CPU really does lose frames.
 func TestTwoRunsWithOneSeedAreIdentical(t *testing.T) {
+	t.Parallel()
 	// FT-P-17 is the shortest scenario that leaves evidence in every scope.
 	fly := func(args ...string) *finished {
 		return run(t, append([]string{"-k", "FT-P-17", "--vio-strategy", "okvis2", "--seed", "7"}, args...)...)

@@ -64,6 +64,7 @@ func TestEachWayOfGoingWrongCostsOneRow(t *testing.T) {
 	f := runDrill(t, "-k", "BAD- or OK-NOTHING", "--workers", "1", "--set", "limits.OK-NOTHING.dice.min=0").wantExit(1)
 
 	f.wantRows("BAD-HANG", "ERROR", "budget of 3s")
+	wantText(t, "the hung scenario's log", f.file("evidence/BAD-HANG/inav-okvis2/scenario.log"), "cleaned up")
 	f.wantRows("BAD-PANIC", "ERROR", "panic: on purpose")
 	f.wantRows("BAD-EXIT", "ERROR", "exit status 0")
 	f.wantRows("BAD-UNSET", "FAIL", "promised was declared and never set")
@@ -71,7 +72,7 @@ func TestEachWayOfGoingWrongCostsOneRow(t *testing.T) {
 	f.wantRows("BAD-TWICE", "ERROR", "set twice")
 	f.wantRows("BAD-WAIT", "FAIL", "a fix", "fix_type is 1")
 	f.wantRows("BAD-EMPTY", "ERROR", "verified nothing")
-	f.wantRows("BAD-UNDECLARED", "ERROR", "add it to Needs")
+	f.wantRows("BAD-UNDECLARED", "ERROR", "add it to its needs")
 	f.wantRows("OK-NOTHING", "PASS")
 
 	for _, id := range []string{"BAD-HANG", "BAD-PANIC"} {

@@ -37,8 +37,14 @@ type invocation struct {
 // prepare returns a command that the test may change before it calls start or finish.
 func prepare(t *testing.T, program string, args ...string) *invocation {
 	t.Helper()
+	return prepareFor(t, 10*time.Minute, program, args...)
+}
+
+// prepareFor is prepare for a command that may take so long.
+func prepareFor(t *testing.T, timeout time.Duration, program string, args ...string) *invocation {
+	t.Helper()
 	testenv.Docker(t)
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	t.Cleanup(cancel)
 	dir := t.TempDir()
 	i := &invocation{Cmd: exec.CommandContext(ctx, program, args...), t: t, ID: "test-" + strings.ToLower(rand.Text()[:10])}

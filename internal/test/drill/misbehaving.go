@@ -11,6 +11,7 @@ import (
 var misbehaving = []e2e.Scenario{
 	{ID: "BAD-HANG", Name: "hangs", Needs: e2e.SUT, Budget: 3 * time.Second, Run: func(t *e2e.T) {
 		t.Measure("before_the_hang", 1, "", e2e.AtLeast(0))
+		t.Cleanup(func() { t.Logf("cleaned up") })
 		time.Sleep(time.Hour)
 	}},
 	{ID: "BAD-PANIC", Name: "panics", Run: func(t *e2e.T) {
