@@ -44,7 +44,7 @@ func TestEachVariantFliesItsOwnWorld(t *testing.T) {
 	flags := config.AddFlags(set)
 	testenv.Check(t, set.Parse(testenv.Must(shellwords.Parse(rows[1].Rerun))[2:]))
 	cfg := testenv.Must(flags.Load())
-	if p := testenv.Must(Plan(cfg, scenarios)); len(p.Items) != 1 || p.Items[0].Label() != rows[1].Label() || *cfg.Limits["SLOW"]["speed"].Max != 21 {
+	if p := testenv.Must(Plan(t.Context(), cfg, scenarios)); len(p.Items) != 1 || p.Items[0].Label() != rows[1].Label() || *cfg.Limits["SLOW"]["speed"].Max != 21 {
 		t.Errorf("%s plans %v", rows[1].Rerun, p.Stored.Lines)
 	}
 }
