@@ -23,13 +23,6 @@ func loadMachine(t *testing.T) {
 	}
 }
 
-func needFull(t *testing.T) {
-	t.Helper()
-	if !testenv.Full() {
-		t.Skip("only in make test-full")
-	}
-}
-
 func TestLoadChangesNoSteppedResultAndFailsNoSoundSUT(t *testing.T) {
 	needFull(t)
 	cell := func(args ...string) *finished {
