@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"tierloop/e2e/fdr"
+	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/evidence/track"
 )
@@ -41,8 +42,13 @@ func lineTable(lines iter.Seq[sutLine], n int, focus time.Duration) table {
 		func(_, l sutLine) sample[sutLine] {
 			return sample[sutLine]{at: l.at, notable: alarming(l.text)}
 		},
-		func(l sutLine) []any { return []any{word(l.text)} })
+		func(l sutLine) []any {
+			return []any{text.Cut(text.Line(spareDigits.ReplaceAllString(l.text, "$1")), 500)}
+		})
 }
+
+// Seven decimals place a centimetre, and a record is easier to read without the rest.
+var spareDigits = regexp.MustCompile(`(\d\.\d{7})\d{3,}`)
 
 func alarming(line string) bool {
 	line = strings.ToLower(line[:min(len(line), 100)])

@@ -97,17 +97,18 @@ function bandsOf(f) {
     });
     return found;
   };
-  const faults = [];
-  for (const { t, kind, text } of f.events) {
-    if (kind === "fault begins") faults.push({ t, end: f.length, text, colour: "purple" });
-    if (kind === "fault ends") (faults.findLast((fault) => fault.text === text) ?? {}).end = t;
-  }
-  const labels = [...new Set(f.fixes.map((fix) => fix.label).filter(Boolean))];
+  const active = new Set();
+  const faults = f.events.filter((e) => e.kind.startsWith("fault ")).map(({ t, kind, text }) => {
+    active[kind === "fault begins" ? "add" : "delete"](text);
+    return { t, names: [...active].join(" + ") };
+  });
+  const tone = ({ label }) => (/anchor/.test(label) ? "green" : /dead/.test(label) ? "amber" : "link");
   const marks = (kind, colour) => f.events.filter((e) => e.kind === kind).map(({ t }) => ({ t, end: t, text: "", colour }));
   return [
-    ["fault", faults.length ? faults : stretches(f.fixes, (fix) => fix.fault, () => "purple")],
+    ["phase", f.events.filter((e) => e.kind === "hand-over").flatMap(({ t }) => [{ t: 0, end: t, text: "lead-in", colour: "faint" }, { t, end: f.length, text: "GPS denied", colour: "link" }])],
+    ["fault", stretches([...faults, { t: f.length }], (e) => e.names, () => "purple")],
     ["breach", stretches(f.fixes, (fix) => fix.breach, () => "red")],
-    ["label", stretches(f.fixes, (fix) => fix.label, (fix) => ["green", "link", "amber", "purple"][labels.indexOf(fix.label) % 4])],
+    ["label", stretches(f.fixes, (fix) => fix.label, tone)],
     ["fix", stretches(f.fixes, (fix) => fixType(fix) + (fix.delivered ? "" : ", not delivered"), (fix) => (!fix.delivered ? "faint" : fix.type >= 3 ? "green" : "amber"))],
     ["autopilot", stretches(f.autopilot, autopilotState, (a) => (a.navigating ? "green" : "red"))],
     ["texts", [...marks("sut", "link"), ...marks("autopilot", "amber")]],
@@ -288,7 +289,14 @@ class Viewer {
       },
       box(x, y, w, h, colour, alpha) { ink(colour, alpha); c.fillRect(x, y, w, h); },
       disc([x, y], radius, colour, alpha) { ink(colour, alpha); c.beginPath(); c.arc(x, y, radius, 0, 7); c.fill(); },
-      text(text, x, y, colour, align = "left") { ink(colour); c.textAlign = align; c.fillText(text, x, y); return x + c.measureText(text).width; },
+      text(text, x, y, colour, align = "left") { ink(colour); c.textAlign = align; c.fillText(text, x, y); },
+      // tag is text that no line runs through. It returns where it ends.
+      tag(text, x, y, colour) {
+        const { width } = c.measureText(text);
+        this.box(x - 2, y - 6, width + 4, 12, "card", 0.9);
+        this.text(text, x, y, colour);
+        return x + width;
+      },
       within(x, y, w, h, paint) { c.save(); c.beginPath(); c.rect(x, y, w, h); c.clip(); paint(); c.restore(); },
     };
   }
@@ -358,6 +366,12 @@ class Viewer {
       pen.box(x(n * step), 0, 1, bottom, "rule", 0.6);
       if (x(n * step) < pen.width - 20) pen.text(clock(n * step, step < 1 ? 2 : 0), x(n * step), bottom + 10, "faint", "center");
     }
+    pen.within(GUTTER - 1, 0, width + 1, bottom, () => {
+      const upright = (t, ...style) => pen.line([[x(t), 0], [x(t), bottom]], ...style);
+      for (const { t } of this.f.events.filter((e) => e.kind === "hand-over")) upright(t, "faint", 1, 1, [2, 3]);
+      if (this.f.failedAt !== null) upright(this.focus, "red", 3, 0.5);
+      upright(this.t, "ink");
+    });
     let top = 0;
     for (const [name, stretches] of this.bands) {
       pen.text(name, GUTTER - 5, top + BAND / 2, "faint", "right");
@@ -373,15 +387,6 @@ class Viewer {
       this.drawStrip(pen, strip, x, top);
       top += STRIP;
     }
-    pen.within(GUTTER - 1, 0, width + 1, bottom, () => {
-      const upright = (t, ...style) => pen.line([[x(t), 0], [x(t), bottom]], ...style);
-      for (const { t } of this.f.events.filter((e) => e.kind === "hand-over")) {
-        upright(t, "faint", 1, 1, [2, 3]);
-        pen.text("hand-over", x(t) + 3, bottom - 7, "faint");
-      }
-      if (this.f.failedAt !== null) upright(this.focus, "red", 3, 0.5);
-      upright(this.t, "ink");
-    });
   }
 
   drawStrip(pen, { title, unit, least, series }, x, top) {
@@ -397,16 +402,16 @@ class Viewer {
     pen.box(0, top, pen.width, 1, "rule");
     for (const v of [low, high]) pen.text(shown3(v), GUTTER - 5, y(v) - 1, "faint", "right");
     if (low < 0 && high > 0) pen.box(GUTTER, y(0), pen.width, 1, "rule");
-    let end = pen.text(unit ? `${title}, ${unit}` : title, GUTTER + 3, top + 9, "ink");
+    let end = pen.tag(unit ? `${title}, ${unit}` : title, GUTTER + 3, top + 9, "ink");
     for (const [, colour, rows, column] of series) {
       const points = visible(rows).flatMap((row) => {
         const point = known(row[column]) ? [x(row.t), Math.min(Math.max(y(row[column]), -1e4), 1e4)] : null;
         return row.afterSilence ? [null, point] : [point];
       });
-      pen.within(GUTTER, top + 15, pen.width, STRIP - 16, () => pen.line(points, colour, ...(colour === "faint" ? [4, 0.4] : [1.3])));
+      pen.within(GUTTER, top + 15, pen.width, STRIP - 16, () => pen.line(points, colour, ...(colour === "faint" || colour === "purple" ? [4.5, 0.4] : [1.3])));
     }
     for (const [name, colour, rows, column] of series.toReversed()) {
-      end = pen.text(`${name} ${shown3(rowAt(rows, this.t)?.[column])}`, end + 12, top + 9, colour);
+      end = pen.tag(`${name} ${shown3(rowAt(rows, this.t)?.[column])}`, end + 12, top + 9, colour);
     }
   }
 }
