@@ -237,7 +237,7 @@ func (s *setup) resolveImages(ctx context.Context, item *plan.Item) (err error) 
 	return err
 }
 
-func (v variant) loadData(ctx context.Context, out *console.Console) error {
+func (v variant) loadData(ctx context.Context, warn func(string)) error {
 	var synthetic []string
 	if plan.Needs(v.items).Has(e2e.FlightData) {
 		warnings, err := v.data.Check(ctx)
@@ -245,7 +245,7 @@ func (v variant) loadData(ctx context.Context, out *console.Console) error {
 			return err
 		}
 		for _, warning := range warnings {
-			out.Notice("warning: %s", warning)
+			warn(warning)
 		}
 		made, err := v.loadFlights(ctx)
 		if err != nil {

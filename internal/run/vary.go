@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -57,10 +58,16 @@ func (s *setup) checkVariants() error {
 // loadData reads or builds what the scenarios will ask for.
 func (s *setup) loadData(ctx context.Context) error {
 	s.console.Status("preparing the flight data")
+	var said sync.Map // most warnings hold for every variant
+	warn := func(warning string) {
+		if _, again := said.LoadOrStore(warning, true); !again {
+			s.console.Notice("warning: %s", warning)
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, v := range s.variants {
-		group.Go(func() error { return v.named(v.loadData(ctx, s.console)) })
+		group.Go(func() error { return v.named(v.loadData(ctx, warn)) })
 	}
 	return group.Wait()
 }
