@@ -1,6 +1,9 @@
 package run
 
 import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +12,7 @@ import (
 	"tierloop/e2e/flight"
 	"tierloop/e2e/stats"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/test/testenv"
 )
 
 // flying is a stepped scenario of 12 s.
@@ -46,5 +50,17 @@ func TestEveryKindOfFlightJudgesASoundSUT(t *testing.T) {
 	rows, _ := runLocally(t, scenarios, "run.fc_adapter=ardupilot,inav", "run.pattern=FLY or REPLAY or LOOP")
 	for _, row := range rows {
 		want(t, row, results.Pass)
+	}
+}
+
+func TestPerFixErrorsEqualThoseComputedInPython(t *testing.T) {
+	python := testenv.Tool(t, "python3")
+	fly := flying("FLY", func(t *e2e.T) { accurate(t, t.Fly(flight.Plan{})) })
+	rows, dir := runLocally(t, []e2e.Scenario{fly}, "run.pattern=FLY", "sut.defects=roll-inverted") // for errors of every size
+	out, err := exec.Command(python, "testdata/errors.py", filepath.Join(dir, rows[0].Dir())).CombinedOutput()
+	var fixes int
+	var position, altitude, velocity float64
+	if _, scanErr := fmt.Sscan(string(out), &fixes, &position, &altitude, &velocity); err != nil || scanErr != nil || fixes < 50 || position > 0.02 || altitude > 0.02 || velocity > 0.3 {
+		t.Errorf("%v: fixes, and the largest differences in position, altitude and velocity error: %s", err, out)
 	}
 }

@@ -66,7 +66,7 @@ type Fix struct {
 
 	ErrorM        float64 // horizontal distance from the truth
 	AltErrorM     float64 // the estimate less the truth
-	VelocityError float64 // length of the difference, in m/s
+	VelocityError float64 // in m/s, from the nearest true velocity within the age that a fix may have
 
 	Age    time.Duration // of what it rests on; negative when unknown
 	Frame  int           // the newest frame that the SUT had; negative before the first

@@ -51,7 +51,7 @@ func snoop(from, to int) {
 	})
 	var scans errgroup.Group
 	scans.SetLimit(32)
-	for _, service := range append([]string{compose.Runner}, compose.Peers...) {
+	for _, service := range append([]string{compose.Runner}, compose.Peers()...) {
 		addresses, _ := net.LookupHost(service) // one that the run does not need is not there
 		for port := from; len(addresses) > 0 && port <= to; port++ {
 			scans.Go(func() error { try(service, addresses[0], port); return nil })
