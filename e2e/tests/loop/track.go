@@ -13,10 +13,11 @@ import (
 // estimateM is the test plan's 20 m, and the 5 m that ArduPlane's estimator adds to a sound SUT's error.
 const estimateM = 25
 
-// room is how far each autopilot strays on true positions: ArduPlane cuts corners, and iNav overshoots them.
+// room is how far each autopilot strays from the default route in wind, on true positions. ArduPlane
+// cuts corners. iNav turns only at the waypoint, and legs of 140 m are too short for it.
 var room = map[e2e.Adapter]struct{ offRouteM, heightM float64 }{
 	e2e.ArduPilot: {40, 20},
-	e2e.INav:      {100, 30},
+	e2e.INav:      {150, 30},
 }
 
 var trackDefines = map[string]string{

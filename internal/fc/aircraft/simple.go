@@ -34,6 +34,7 @@ func NewSimple(c flight.Conditions, start time.Duration) *Simple {
 		Aircraft:  &Aircraft{Model: airframe.NewCruising(c), Conditions: c, Start: start},
 		autopilot: airframe.NewAutopilot(c.Route),
 	}
+	s.autopilot.MaxBankDeg = 45 // as ArduPlane's, and enough for short legs in wind
 	velocity := s.Model.Velocity()
 	s.Velocity = [2]float64(velocity[:])
 	sin, cos := math.Sincos(2 * math.Pi * rand.New(rand.NewPCG(c.Seed, math.MaxUint64)).Float64())

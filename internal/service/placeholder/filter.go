@@ -16,6 +16,7 @@ const (
 	airError   // what the pitot and the compass miss of the motion through the air: forward and right
 	accelError // forward and right
 	tiltError  // how far the attitude's error moves a view, for each metre of height: forward and right
+	lean       // the same, north and east, of an autopilot whose estimator leans; it turns gravity into acceleration too
 	viewError  // a view's error of scale (real) and of heading (imaginary, in radians)
 
 	// Each of the last frames has two states: where the aircraft was, and where
@@ -28,8 +29,10 @@ const (
 
 const (
 	gravity  = 9.80665
-	gustSize = 1.5 // m/s
-	gustTime = 3.0 // s
+	gustSize = 1.5  // m/s
+	gustTime = 3.0  // s
+	leanSize = 0.02 // rad
+	leanTime = 10.0 // s
 )
 
 // filter is the model of the aircraft's motion. Times are seconds on the SUT's clock.
@@ -90,10 +93,12 @@ func (f *filter) advance(r reading) {
 		force := euler(r.roll, r.pitch, yaw).turn(r.force)
 		f.accel = complex(force[0], force[1])
 		noise := square(0.15) + square(0.04*cmplx.Abs(f.accel)) + square(cmplx.Abs(f.accel-before)*0.3)
-		f.assign(velocity, sum{{velocity, 1}, {accelError, times(nose, dt)}}, times(before+f.accel, dt/2), noise*dt)
+		f.assign(velocity, sum{{velocity, 1}, {accelError, times(nose, dt)}, {lean, complex(-gravity*dt, 0)}}, times(before+f.accel, dt/2), noise*dt)
 	}
 	fade := math.Exp(-dt / gustTime)
 	f.assign(gust, sum{{gust, complex(fade, 0)}}, 0, square(gustSize)*(1-fade*fade))
+	fade = math.Exp(-dt / leanTime)
+	f.assign(lean, sum{{lean, complex(fade, 0)}}, 0, square(leanSize)*(1-fade*fade))
 	f.loosen(wind, square(0.15)*dt)
 	f.loosen(accelError, square(0.02)*dt)
 	f.loosen(tiltError, square(0.0015)*dt)
@@ -138,7 +143,7 @@ func (f *filter) remember(r reading) (state int) {
 	f.assign(state, place, bend, square(square(r.at-f.at)))
 	reach := r.height / square(max(math.Cos(r.roll)*math.Cos(r.pitch), 0.4)) // metres on the ground for each radian
 	noise := square(reach)*(square(0.004)+square(r.doubt)) + square(cmplx.Abs(f.x[velocity])*r.timing)
-	f.assign(state+1, sum{{state, 1}, {tiltError, times(unit(r.yaw), r.height)}}, 0, noise)
+	f.assign(state+1, sum{{state, 1}, {tiltError, times(unit(r.yaw), r.height)}, {lean, complex(reach, 0)}}, 0, noise)
 	return state
 }
 

@@ -266,17 +266,27 @@ type estimate struct {
 	blind            float64 // seconds since the first frame that should have been usable and was not
 }
 
+// The least that a moving SUT claims. Its positions rest on the autopilot's attitude, which the
+// autopilot corrects by those positions. If it trusts them more than this, the two swing up.
+const (
+	leastAccuracy      = 3   // m
+	leastSpeedAccuracy = 0.9 // m/s
+)
+
 func (n *navigator) estimate(at float64) estimate {
 	place, bend := n.place(at)
 	// The map and the clock have errors that no filter sees.
 	variance := n.variance(place) + square(max(1, 0.008*n.last.height)) + norm(n.x[velocity])*square(2*n.last.timing)
+	if !n.still {
+		variance += square(leastAccuracy)
+	}
 	e := estimate{
 		Point: moved(n.origin, n.value(place)+bend), Accuracy: math.Sqrt(variance), SemiMajor: math.Sqrt(3 * variance),
 		at: at, altitude: n.last.altitude, height: n.last.height, heading: n.last.yaw,
 		velocity: n.x[velocity] + times(n.accel, at-n.at), speedAccuracy: math.Sqrt(n.variance(sum{{velocity, 1}})),
 	}
 	if !n.still {
-		e.climb = n.climb.rate
+		e.climb, e.speedAccuracy = n.climb.rate, max(e.speedAccuracy, leastSpeedAccuracy)
 		e.altitude += e.climb * (at - n.at)
 	}
 	return e

@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -156,15 +155,18 @@ func encoded(from mavlink.Address, messages ...mavlink.Message) (data []byte) {
 	return data
 }
 
-func (r *rig) telemetry(row flight.Row) []byte {
+func (r *rig) telemetry(row flight.Row) (data []byte) {
 	moment := telemetry.Moment{Row: row, Uptime: bootedFor + r.now}
 	if p := r.gps(row); p != nil {
 		moment.Position, moment.Reveal = *p, true
 	}
 	if r.env["FC_ADAPTER"] == "inav" {
-		return slices.Concat(moment.MSP()...)
+		for _, reply := range moment.Replies() {
+			data = append(data, msp.Encode(msp.Reply, reply)...)
+		}
+		return data
 	}
-	return slices.Concat(moment.MAVLink()...)
+	return encoded(mavlink.Autopilot, moment.Messages()...)
 }
 
 func (r *rig) hear(out outputs, truth flight.State) {

@@ -8,10 +8,8 @@ import (
 )
 
 const (
-	maxBank     = 30 * degree
-	maxRollRate = 30 * degree // a second
-	maxSlope    = 0.14        // of a climb or a descent, through the air
-	lookAhead   = 3.3         // seconds of flight to the point on the leg that it steers for
+	maxSlope  = 0.14 // of a climb or a descent, through the air
+	lookAhead = 3.3  // seconds of flight to the point on the leg that it steers for
 )
 
 // leg is a straight part of a route, in the model's axes.
@@ -54,6 +52,9 @@ type Estimate struct{ Position, Velocity [3]float64 }
 
 // Autopilot flies a route, lap after lap. It steers by L1 guidance, as ArduPlane does.
 type Autopilot struct {
+	// MaxBankDeg is its steepest bank, which it takes a second to roll into. It starts as 30.
+	MaxBankDeg float64
+
 	legs    []leg
 	current int
 	reached int
@@ -65,7 +66,7 @@ type Autopilot struct {
 
 // NewAutopilot starts on the route's first leg. The route must pass Check.
 func NewAutopilot(r flight.Route) *Autopilot {
-	a := &Autopilot{legs: legsOf(r), design: designFor(r.Airspeed)}
+	a := &Autopilot{MaxBankDeg: 30, legs: legsOf(r), design: designFor(r.Airspeed)}
 	a.alpha, a.trim = a.design.trim()
 	return a
 }
@@ -97,9 +98,10 @@ func (a *Autopilot) Steer(m *Model, e Estimate) Controls {
 	// The rates of a level turn at this bank, and the elevator's and aileron's rates for a full deflection.
 	sin, cos := math.Sincos(clamp(roll, 60*degree))
 	yawRate, pitchRate := gravity/cruise*sin, gravity/cruise*sin*sin/cos
+	maxBank := a.MaxBankDeg * degree
 	fullPitchRate, fullRollRate := 0.0925*cruise, 0.15*cruise
 	return Controls{
-		Aileron:  (clamp(2.5*(l.bank(offset, track)-roll), maxRollRate) - 0.16*yawRate) / fullRollRate,
+		Aileron:  (clamp(2.5*(l.bank(offset, track, maxBank)-roll), maxBank) - 0.16*yawRate) / fullRollRate,
 		Elevator: a.trim.Elevator + (3*(wantedPitch-pitch)+pitchRate*2)/fullPitchRate,
 		Rudder:   5 * yawRate / cruise,
 		Throttle: a.trim.Throttle + mass*(0.6*(cruise-airspeed)-gravity*sink/cruise)/a.design.fullThrust(cruise),
@@ -111,7 +113,7 @@ func (a *Autopilot) passWaypoint(position vec, speed float64) {
 	next := (a.current + 1) % len(a.legs)
 	l := a.legs[a.current]
 	turn := math.Acos(within(l.direction.dot(a.legs[next].direction), 0, 1)) // as if at most a right angle
-	radius := speed * speed / (gravity * math.Tan(maxBank))
+	radius := speed * speed / (gravity * math.Tan(a.MaxBankDeg*degree))
 	lead := min((radius+speed/2)*math.Tan(turn/2), l.length/2)
 	if position.minus(l.from).dot(l.direction) >= l.length-lead {
 		a.current, a.reached = next, a.reached+l.reaches
@@ -119,7 +121,7 @@ func (a *Autopilot) passWaypoint(position vec, speed float64) {
 }
 
 // bank is the roll that brings an aircraft onto the leg, given its offset from the leg's start and its ground velocity.
-func (l leg) bank(offset, track vec) float64 {
+func (l leg) bank(offset, track vec, maxBank float64) float64 {
 	speed := track.length()
 	distance := max(lookAhead*speed, 20)
 	intercept := math.Asin(clamp(offset.cross(l.direction).z/distance, 0.85))
