@@ -8,6 +8,9 @@ PLATFORMS ?= $(LINUX) darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
 GOLANGCI_LINT := bin/tools/golangci-lint-v2.15.0
+# The system's Python, which sees Debian's packages.
+PYTHON ?= /usr/bin/python3
+PYTHON_CONFIG := examples/navigator/setup.cfg
 BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X tierloop/internal/base/version.stamp=$(VERSION)'
 # The race detector needs a C compiler, which only CI insists on.
 RACE := $(CI)$(shell command -v cc)
@@ -32,6 +35,11 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ci/github.yml
 	cd ci/benchmarks && go vet ./... && ../../$(GOLANGCI_LINT) run ./...
+	$(PYTHON) -m pyflakes ci e2e examples internal
+	$(PYTHON) -m pycodestyle --config $(PYTHON_CONFIG) ci e2e examples internal
+	$(PYTHON) -c 'import ast; ast.parse(open("e2e/pytest/tierloop.py").read(), feature_version=(3, 8))'
+	$(PYTHON) -m mypy --config-file $(PYTHON_CONFIG) --cache-dir bin/mypy --allow-untyped-decorators \
+		e2e/pytest/tierloop.py internal/cli/scaffold/files/e2e/flights examples/navigator
 
 bench: build
 	cd ci/benchmarks && CGO_ENABLED=0 go run . $(ARGS)

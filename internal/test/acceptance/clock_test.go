@@ -59,6 +59,17 @@ func TestLoadChangesNoSteppedResultAndFailsNoSoundSUT(t *testing.T) {
 	}
 }
 
+func TestAStarvedFirmwareFailsNoSoundSUT(t *testing.T) {
+	needFull(t)
+	t.Parallel()
+	i := prepare(t, testenv.Binary(t), "run", "-k", "FT-P-09 or LOOP-01 or NFT-SEC-03", "--vio-strategy", "okvis2", "--clock", "wall", "-f", "slow.yml")
+	for _, row := range i.write("slow.yml", "services: {ardupilot-plane-sitl: {cpus: 0.01}, inav-sitl: {cpus: 0.01}}").finish().rows() {
+		if t.Log(row.TestID, row.Result, row.Message); row.Result == "FAIL" {
+			t.Error("that blames the sound placeholder")
+		}
+	}
+}
+
 func TestAnEightHourFlightCostsLittleMoreMemoryThanAShortOne(t *testing.T) {
 	needFull(t)
 	t.Parallel()

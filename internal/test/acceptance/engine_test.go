@@ -105,10 +105,10 @@ exceptions:
 func TestASUTThatIsSilentOrExitsHalfWayFails(t *testing.T) {
 	t.Parallel()
 	with := func(args ...string) *finished {
-		return run(t, slices.Concat(oneCell, []string{"-k", "FT-P-09"}, args)...).wantExit(1)
+		return run(t, slices.Concat(oneCell, []string{"-k", "FT-P-21"}, args)...).wantExit(1)
 	}
-	with(defect("silent", "limits.FT-P-09-iNav.first_fix.max=1")...).wantRows("FT-P-09-iNav", "FAIL", "first_fix")
-	with(defect("exit-half-way")...).wantRows("FT-P-09-iNav", "FAIL", "the SUT exited unasked with status")
+	with(defect("silent", "limits.FT-P-21.first_fix.max=1")...).wantRows("FT-P-21", "FAIL", "first_fix")
+	with(defect("exit-half-way")...).wantRows("FT-P-21", "FAIL", "the SUT exited unasked with status")
 }
 
 func TestASUTThatIsNeverReadyFails(t *testing.T) {

@@ -28,11 +28,13 @@ def project(view):
     north_east_down = turn(state["position"]["lon"], -90 - state["position"]["lat"], 0)
     tilt = (0, 0) if mount["gimbal"] else (state["pitch_deg"], state["roll_deg"])
     looking_down = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])  # the top of the picture is the nose
-    axes = north_east_down @ turn(state["heading_deg"], *tilt) @ turn(mount["yaw"], mount["pitch"], mount["roll"]) @ looking_down
+    airframe = north_east_down @ turn(state["heading_deg"], *tilt)
+    axes = airframe @ turn(mount["yaw"], mount["pitch"], mount["roll"]) @ looking_down
     eye = earth_centred(state["position"], state["alt_m"])
     points = np.array([earth_centred(p, view["GroundAltM"]) - eye for p in view["Points"]])
     matrix = np.array([[camera["fx"], 0, camera["cx"]], [0, camera["fy"], camera["cy"]], [0, 0, 1]], float)
-    pixels, _ = cv2.projectPoints(points, cv2.Rodrigues(axes.T)[0], np.zeros(3), matrix, np.array(camera["distortion"], float))
+    distortion = np.array(camera["distortion"], float)
+    pixels, _ = cv2.projectPoints(points, cv2.Rodrigues(axes.T)[0], np.zeros(3), matrix, distortion)
     # Far off the axis, a lens's polynomial folds points back into the picture.
     return [p.tolist() for p, (x, y, z) in zip(pixels[:, 0], points @ axes) if np.hypot(x, y) < 1.1 * z]
 
