@@ -42,7 +42,7 @@ func (f flights) run(pinned bool, args ...string) (rows []results.Row, dir strin
 	args = slices.Concat([]string{f.Binary, "run", "--run-id", id, "--fc-adapter", "ardupilot", "--vio-strategy", "okvis2"}, f.firmware, args)
 	if pinned {
 		services := "services:\n"
-		for _, name := range append([]string{compose.SUT, compose.Runner}, compose.Peers...) {
+		for _, name := range append([]string{compose.SUT, compose.Runner}, compose.Peers()...) {
 			services += "  " + name + ": {cpuset: \"0\"}\n"
 		}
 		check(os.WriteFile(filepath.Join(f.Dir, "pinned.yml"), []byte(services), 0o644))

@@ -177,7 +177,9 @@ func (r *run) sharedItems() []plan.Item {
 	}
 	return plan.Share(r.items, func(a, b *plan.Item) bool {
 		cfg := r.cfgOf(a) // and of b
-		return onSteppedClock(cfg, a) == onSteppedClock(cfg, b) && wantsQuiet(cfg, a) == wantsQuiet(cfg, b) &&
+		// A real satellite service is not reset, so a scenario must read its audit before the flight.
+		audits := cfg.Satellite.URL != "" && (a.Scenario.Needs|b.Scenario.Needs).Has(e2e.Satellite)
+		return !audits && onSteppedClock(cfg, a) == onSteppedClock(cfg, b) && wantsQuiet(cfg, a) == wantsQuiet(cfg, b) &&
 			(a.Scenario.Needs^b.Scenario.Needs)&(e2e.ClosedLoop|e2e.FreshStack) == 0
 	})
 }
