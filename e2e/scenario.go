@@ -68,11 +68,12 @@ const (
 	QuietMachine                      // no other scenario of the run at the same time
 	FreshStack                        // a whole stack that no other scenario has used
 	ClosedLoop                        // the aircraft flies on the SUT's positions; it implies Flying
+	Signing                           // MAVLink signing: skipped where the configuration declares it off
 )
 
 var needNames = []string{
 	"sut", "flight_controller", "ground_station", "satellite", "flight_data",
-	"tile_cache", "bench", "chamber", "quiet_machine", "fresh_stack", "closed_loop",
+	"tile_cache", "bench", "chamber", "quiet_machine", "fresh_stack", "closed_loop", "signing",
 }
 
 // Has reports whether n includes all of other.

@@ -87,6 +87,8 @@ func lacks(cfg *config.Config, s *e2e.Scenario, cell results.Cell) string {
 		return "not configured: a closed loop needs ground to render, so set world.map"
 	case s.World.RouteName != "" && cfg.RealData():
 		return "only the synthetic world has " + s.World.RouteName + " ground: run with --data synthetic"
+	case s.Needs.Has(e2e.Signing) && cfg.FC[cell.Adapter].Unsigned:
+		return "fc." + cell.Adapter + ".unsigned declares signing off"
 	case s.World.SecondReceiver && !controller.SecondReceiver:
 		return controller.Title + " takes no second GPS receiver"
 	}

@@ -20,6 +20,7 @@ import (
 	"tierloop/e2e/link"
 	"tierloop/e2e/output"
 	"tierloop/e2e/stats"
+	"tierloop/internal/config"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/sim/camera"
 	"tierloop/internal/test/exampletest"
@@ -159,4 +160,14 @@ func TestASteppedScenarioThatNeverEndsRunsOutOfBudget(t *testing.T) {
 	s.Needs = 0
 	row, _ := only(t, s)
 	want(t, row, results.Error, "budget of 3m12s on the stepped clock")
+}
+
+func TestWhatIsNotConfiguredIsSkippedAndSaysWhatToSet(t *testing.T) {
+	signed, smoothed := flying("SIGNED", nil), flying("SMOOTHED", nil)
+	signed.Needs, smoothed.Settings = e2e.Signing, []string{"sut.fdr.smoothed"}
+	cfg := testenv.Must(config.Load(config.Source{Set: []string{"fc.ardupilot.unsigned=true", "sut.image=theirs"}}))
+	cell := results.Cell{Adapter: "ardupilot"}
+	if got := lacks(cfg, &signed, cell) + "; " + lacks(cfg, &smoothed, cell); got != "fc.ardupilot.unsigned declares signing off; not configured: set sut.fdr.smoothed" {
+		t.Error(got)
+	}
 }

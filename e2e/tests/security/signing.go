@@ -23,7 +23,7 @@ var Signing = e2e.Scenario{
 	ID:       "NFT-SEC-03",
 	Name:     "the SUT signs, and unsigned, wrongly signed and replayed frames have no effect",
 	TracesTo: []string{"AC-NEW-11"},
-	Needs:    e2e.Flying,
+	Needs:    e2e.Flying | e2e.Signing,
 	Budget:   2 * time.Minute,
 	Defines: map[string]string{
 		"fixes_signed":         "Share of the SUT's delivered fixes that carry the passkey's signature.",
