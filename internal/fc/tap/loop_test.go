@@ -2,6 +2,7 @@ package tap_test
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"reflect"
 	"testing"
@@ -164,6 +165,17 @@ func TestTheSUTIsToldTheFlightButNotTheTruth(t *testing.T) {
 		}
 		if count["SIMSTATE"]+count["SIM_STATE"]+count["GPS_INPUT"] > 0 || count["ATTITUDE"] < 300 || count["VFR_HUD"] < 300 {
 			r.Fatalf("the SUT got %v", count)
+		}
+		var late, gap time.Duration
+		var last time.Time
+		for _, record := range testenv.Must(r.Window(r.ctx)) {
+			if m, ok := mavlink.As[*apm.MessageAttitude](record.Bytes); ok {
+				late = max(late, record.Time.Sub(p.firmware.Booted.Add(time.Duration(m.TimeBootMs)*time.Millisecond)).Abs())
+				gap, last = max(gap, record.Time.Sub(cmp.Or(last, record.Time))), record.Time
+			}
+		}
+		if r.Logf("ATTITUDE is up to %s late, and %s apart", late, gap); late > 25*time.Millisecond || gap > 140*time.Millisecond {
+			r.Fail()
 		}
 		lat, _ := p.last.Truth.Position.E7()
 		if height := float64(position.RelativeAlt) / 1000; position.Lat-lat < 6000 || math.Abs(height-(p.last.Truth.AltM-150)) > 3 {
