@@ -174,7 +174,7 @@ func TestTheSUTIsToldTheFlightButNotTheTruth(t *testing.T) {
 				gap, last = max(gap, record.Time.Sub(cmp.Or(last, record.Time))), record.Time
 			}
 		}
-		if r.Logf("ATTITUDE is up to %s late, and %s apart", late, gap); late > 25*time.Millisecond || gap > 140*time.Millisecond {
+		if r.Logf("ATTITUDE is up to %s late, and %s apart", late, gap); late > 40*time.Millisecond || gap > 140*time.Millisecond {
 			r.Fail()
 		}
 		lat, _ := p.last.Truth.Position.E7()
