@@ -32,9 +32,12 @@ func benchTap(b *B) {
 	for _, c := range fc.All() {
 		adapter := e2e.Adapter(c.Name)
 		benchTapLatency(b, adapter)
-		benchFreshFirmware(b, adapter, "")
+		benchFreshFirmware(b, adapter, "", false)
 		if binary := os.Getenv("TIERLOOP_" + strings.ToUpper(c.Name) + "_BIN"); binary != "" {
-			benchFreshFirmware(b, adapter, binary)
+			benchFreshFirmware(b, adapter, binary, false)
+			if c.Steps {
+				benchFreshFirmware(b, adapter, binary, true)
+			}
 		}
 	}
 }
@@ -140,11 +143,15 @@ func askOverMAVLink(conn net.Conn) func() {
 
 // benchFreshFirmware takes the set-up time of each scenario after the first.
 // The SUT is made fresh in the same time, so the firmware's share is no larger.
-func benchFreshFirmware(b *B, adapter e2e.Adapter, binary string) {
+func benchFreshFirmware(b *B, adapter e2e.Adapter, binary string, airborne bool) {
+	scenario, what, limit := "FT-P-12", "a fresh", 300*time.Millisecond
+	if airborne {
+		scenario, what, limit = "LOOP-01", "an airborne", time.Second
+	}
 	id, kind := strings.ToLower("bench-fc-"+rand.Text()[:8]), "stand-in"
 	args := []string{
 		"run", "--run-id", id, "--results-dir", b.Dir, "--fc-adapter", string(adapter), "--vio-strategy", "okvis2",
-		"-k", "FT-P-12", "--duration", "6s", "--workers", "1", "--repeat", fmt.Sprint(b.Rounds + 1),
+		"-k", scenario, "--duration", "6s", "--workers", "1", "--repeat", fmt.Sprint(b.Rounds + 1),
 	}
 	if binary != "" {
 		ref := "tierloop-bench-sitl:" + id
@@ -160,5 +167,5 @@ func benchFreshFirmware(b *B, adapter e2e.Adapter, binary string) {
 	for _, row := range record.Rows[1:] {
 		waits = append(waits, time.Duration(row.SetupMS)*time.Millisecond)
 	}
-	Within(fmt.Sprintf("Wait for a fresh flight controller and SUT, %s, %s", adapter, kind), waits, 300*time.Millisecond)
+	Within(fmt.Sprintf("Wait for %s flight controller and SUT, %s, %s", what, adapter, kind), waits, limit)
 }

@@ -21,7 +21,10 @@ func (Driver) Boot(ctx context.Context, i *firmware.Instance) (firmware.Machine,
 	if err != nil {
 		return nil, err
 	}
-	m := &machine{spec: i.Spec, encoder: mavlink.Encoder{Source: harness}}
+	m := &machine{spec: i.Spec, encoder: mavlink.Encoder{Source: harness}, fixDelay: 200 * time.Millisecond}
+	if ms := params["GPS1_DELAY_MS"]; ms > 0 {
+		m.fixDelay = time.Duration(min(ms, 250)) * time.Millisecond // the parameter's range
+	}
 	start := startSITL
 	if i.Binary == "" {
 		start = startStandIn

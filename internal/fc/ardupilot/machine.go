@@ -39,8 +39,9 @@ type machine struct {
 	signingClock uint64
 
 	aircraft *aircraft.Aircraft // nil unless it flies
-	nextFix  time.Duration
-	measured *flight.State // what the aircraft's own receiver will report next
+	nextFix  time.Duration      // when the aircraft's own receiver next measures
+	measured []flight.State     // what it has yet to report
+	fixDelay time.Duration      // how late it reports, which is what the firmware assumes
 	watcher  watcher
 }
 
@@ -65,26 +66,29 @@ func (m *machine) SetGPS(gps control.GPS) {
 }
 
 func (m *machine) Advance(ctx context.Context, to time.Duration) error {
-	for m.aircraft != nil && m.nextFix <= to {
-		m.now = max(m.now, m.nextFix)
+	for m.aircraft != nil {
+		next, reports := m.nextFix, len(m.measured) > 0 && m.measured[0].At+m.fixDelay <= m.nextFix
+		if reports {
+			next = m.measured[0].At + m.fixDelay
+		}
+		if next > to {
+			break
+		}
+		m.now = max(m.now, next)
 		if err := m.engine.advance(ctx, m.now); err != nil {
 			return err
 		}
-		m.sendFix()
-		m.nextFix = m.now + aircraft.FixPeriod
+		if !reports {
+			m.measured, m.nextFix = append(m.measured, m.aircraft.Truth(m.now)), m.now+aircraft.FixPeriod
+			continue
+		}
+		if fix, ok := m.aircraft.Fix(m.measured[0]); ok {
+			m.tell(gpsInput(fix))
+		}
+		m.measured = m.measured[1:]
 	}
 	m.now = max(m.now, to)
 	return m.engine.advance(ctx, m.now)
-}
-
-// sendFix reports the state of one period ago, which is the delay that ArduPilot assumes.
-func (m *machine) sendFix() {
-	if m.measured != nil {
-		if fix, ok := m.aircraft.Fix(*m.measured); ok {
-			m.tell(gpsInput(fix))
-		}
-	}
-	m.measured = new(m.aircraft.Truth(m.now))
 }
 
 // gpsInput has no GPS time, so that the autopilot learns its delay from the SUT's fixes alone.

@@ -103,6 +103,17 @@ func TestFaultsShowInArduPilotsState(t *testing.T) {
 	})
 }
 
+func TestTheAircraftsOwnGPSHasTheDelayThatArduPilotAssumes(t *testing.T) {
+	withBoth(t, "ardupilot", func(r *rig) {
+		for _, params := range []map[string]string{nil, {"GPS1_DELAY_MS": "20"}} {
+			p := r.pilot(control.Options{Loop: conditions(1, 0), Params: params})
+			if p.wait(15 * time.Second); p.figures().estimate > 1.5 {
+				r.Errorf("with %v: %s", params, p.figures())
+			}
+		}
+	})
+}
+
 func TestTheSecondReceiverTakesOver(t *testing.T) {
 	withBoth(t, "ardupilot", func(r *rig) {
 		p := r.pilot(control.Options{Loop: conditions(1, 0), SecondReceiver: true})

@@ -18,6 +18,7 @@ import (
 	"tierloop/e2e/tlog"
 	"tierloop/internal/fc/control"
 	"tierloop/internal/service/gcs"
+	"tierloop/internal/test/fctest"
 	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
 )
@@ -139,5 +140,35 @@ func TestItStopsRatherThanLoseEvidence(t *testing.T) {
 	testenv.Must(dial(t, o).Write(new(mavlink.Encoder).Encode(&apm.MessageAttitude{})))
 	if err := gcs.Run(t.Context(), o); err == nil || !strings.Contains(err.Error(), "writing the tlog: no space left") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnTheSteppedClock(t *testing.T) {
+	t.Parallel()
+	station, epoch := fctest.GroundStation(t, nil), time.Date(2026, 5, 1, 0, 0, 0, 0, time.UTC)
+	testenv.Must(station.Fresh(t.Context(), control.Options{Epoch: epoch}))
+	steps, sut := testenv.Must(station.Steps(t.Context())), testenv.Must(net.Dial("udp", station.SUT.String()))
+	defer sut.Close()
+	text := func(words string) mavlink.Frame {
+		return new(mavlink.Encoder).Encode(&apm.MessageStatustext{Text: words})
+	}
+	sent := int64(testenv.Must(sut.Write(text("from the SUT"))))
+	if early := testenv.Must(steps.Do(control.Step{To: epoch.Add(time.Second / 2)})); len(early.FromSUT) > 0 || early.Sent > 0 {
+		t.Errorf("before any step awaited the SUT: %+v", early)
+	}
+	got := testenv.Must(steps.Do(control.Step{
+		Await: sent, Relayed: [][]byte{text("from the firmware")}, ToSUT: [][]byte{text("from the operator")}, To: epoch.Add(2 * time.Second),
+	}))
+	if len(got.FromSUT) != 2 || !got.FromSUT[0].Time.Equal(epoch.Add(time.Second/2)) || len(got.Relayed) != 4 {
+		t.Errorf("got %+v", got)
+	}
+	var heard []string
+	for in := mavlink.NewScanner(sut); got.Sent > 0; {
+		f := testenv.Must(in.Next())
+		heard, got.Sent = append(heard, f.Source().String()+" "+f.Name()), got.Sent-int64(len(f))
+	}
+	const beat = "255/190 HEARTBEAT" // one for each new peer, and one a second
+	if !slices.Equal(heard, []string{beat, beat, "255/190 STATUSTEXT", beat, beat}) {
+		t.Errorf("the SUT heard %q", heard)
 	}
 }

@@ -23,6 +23,7 @@ var sabotaged = []e2e.Scenario{
 		ID: "SABOTAGE-LINK", Name: "FT-P-09-iNav with the link cut behind the tap", Needs: e2e.Flying,
 		Length: e2e.Length{Quick: time.Second, Full: time.Second},
 		Run: func(t *e2e.T) {
+			t.Prime(t.FlightOf(time.Second)) // the SUT needs a place to start from
 			t.Link().Impair(link.Impairment{Cut: true})
 			positive.INavTakesPosition.Run(t)
 		},
