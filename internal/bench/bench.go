@@ -69,6 +69,7 @@ type Bench struct {
 	facts    Facts
 	skew     time.Duration
 	forwards map[agent.Target]string
+	serialTo string // where bench.fc_serial leads, by the latest Addresses
 
 	scenario // guarded by mu
 }
@@ -124,7 +125,7 @@ func (b *Bench) prepare(ctx context.Context) (err error) {
 	borrowed, err := agent.CallBorrow.Do(ctx, b.peer, agent.Borrowing{
 		FDR: paths.FDR, Tiles: paths.TileCache, Frames: paths.Frames, PasskeyPath: paths.Passkey,
 		Passkey: b.Passkey, StopGrace: b.Config.SUT.StopGrace,
-		AllowDevices: settings.AllowDevices, AllowPaths: settings.AllowPaths, AllowAddresses: b.allowedAddresses(),
+		FCSerial: settings.FCSerial, AllowDevices: settings.AllowDevices, AllowPaths: settings.AllowPaths, AllowAddresses: b.allowedAddresses(),
 		MinFreeBytes: int64(settings.MinFree), VersionCommand: settings.VersionCommand, ExpectVersion: settings.ExpectVersion,
 	})
 	if err != nil {

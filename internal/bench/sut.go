@@ -40,9 +40,15 @@ type start struct {
 func (b *Bench) Reset(ctx context.Context, launch sut.Launch, dir string) error {
 	// Left out, these would keep the unit's own values, which lead to real things.
 	env := map[string]string{"FC_ADDRESS": "", "GCS_ADDRESS": "", "SATELLITE_PROVIDER_URL": ""}
+	if b.Config.Bench.FCSerial != "" {
+		delete(env, "FC_ADDRESS")
+	}
 	maps.Copy(env, launch.Env)
 	launch.Env, launch.Unit = env, serviceName(launch.Unit)
-	if _, err := ending(ctx, b, agent.CallReset, launch); err != nil {
+	b.mu.Lock()
+	next := agent.Scenario{Launch: launch, SerialTo: b.serialTo}
+	b.mu.Unlock()
+	if _, err := ending(ctx, b, agent.CallReset, next); err != nil {
 		return b.explain(err)
 	}
 	b.mu.Lock()

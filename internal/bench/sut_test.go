@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -227,5 +228,39 @@ func TestSamplesShowHeatAndThrottling(t *testing.T) {
 	b.RunClock = time.Hour // a container cannot move its own clock
 	if skew, err := b.Skew(t.Context()); err != nil || skew.Skew.Round(time.Minute) != -time.Hour || b.Facts().ClockJumps != 1 {
 		t.Errorf("after a jump the skew is %v (%v), with %+v", skew, err, b.Facts())
+	}
+}
+
+func TestTheSerialLineHasTheBaudRateThatTheSUTSets(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	controller, err := net.Listen("tcp", "127.0.0.1:0")
+	testenv.Check(t, err)
+	defer controller.Close()
+	r.change("echo FC_ADDRESS=/dev/ttyTHS1 >/etc/default/gps-denied-onboard", "rm /etc/default/gps-denied-onboard")
+	r.sut(`stty -F $FC_ADDRESS 19200; exec 3<>$FC_ADDRESS; echo hello >&3; head -c 960 <&3 >$FDR_DIR/got; cat $FDR_DIR/got >&3; exec sleep 1000`)
+	b := r.acquire("bench.fc_serial=/dev/ttyTHS1")
+	peers, err := b.Addresses(t.Context(), config.Addresses{FC: "udp://" + controller.Addr().String()})
+	testenv.Check(t, err)
+	testenv.Check(t, b.Reset(t.Context(), launchOf(b, peers), t.TempDir()))
+	testenv.Check(t, b.Start(t.Context()))
+
+	var conn net.Conn
+	for greeting := make([]byte, 6); string(greeting) != "hello\n"; { // stty has the line first
+		conn, err = controller.Accept()
+		testenv.Check(t, err)
+		defer conn.Close()
+		testenv.Check(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+		_, _ = io.ReadFull(conn, greeting)
+	}
+	sent, got := make([]byte, 960), make([]byte, 960)
+	for i := range sent {
+		sent[i] = byte(i)
+	}
+	began := time.Now()
+	testenv.Must(conn.Write(sent))
+	_, err = io.ReadFull(conn, got)
+	if took := time.Since(began); err != nil || !slices.Equal(got, sent) || took < 950*time.Millisecond {
+		t.Errorf("half a second each way took %v (%v), and gave %x", took, err, got)
 	}
 }

@@ -17,6 +17,12 @@ import (
 // Addresses turns addresses in e2e-net into ends of tunnels to them on the SUT's
 // loopback. An https address stays, and is allowed: its certificate names its host.
 func (b *Bench) Addresses(ctx context.Context, peers config.Addresses) (config.Addresses, error) {
+	if u, err := url.Parse(peers.FC); err == nil && b.Config.Bench.FCSerial != "" {
+		// Every tap takes a stream of bytes on the SUT's port.
+		b.mu.Lock()
+		b.serialTo, peers.FC = u.Host, ""
+		b.mu.Unlock()
+	}
 	for _, address := range []*string{&peers.FC, &peers.GCS, &peers.Satellite} {
 		u, err := url.Parse(*address)
 		if err != nil || *address == "" || u.Scheme == "https" {
@@ -50,6 +56,7 @@ func (b *Bench) forward(ctx context.Context, to agent.Target) (address string, e
 func (b *Bench) dialForwarded(ctx context.Context, network, address string) (net.Conn, error) {
 	b.mu.Lock()
 	_, given := b.forwards[agent.Target{Network: network, Address: address}]
+	given = given || network == "tcp" && address == b.serialTo
 	b.mu.Unlock()
 	if !given {
 		return nil, fmt.Errorf("%s/%s is not one of the SUT's links", address, network)

@@ -1,20 +1,50 @@
 """A byte stream to the autopilot or the ground station."""
 
 import logging
+import os
 import select
 import socket
-from typing import Optional
+import termios
+import tty
+from typing import Optional, Union
 from urllib.parse import urlsplit
 
 log = logging.getLogger(__name__)
 
 
+class SerialPort:
+    """DEVICE:BAUD, with the methods of a socket that Link uses."""
+
+    type = socket.SOCK_STREAM
+
+    def __init__(self, address: str) -> None:
+        device, _, baud = address.rpartition(":")
+        self.fd = os.open(device, os.O_RDWR | os.O_NOCTTY)
+        tty.setraw(self.fd)
+        settings = termios.tcgetattr(self.fd)
+        settings[4] = settings[5] = getattr(termios, "B" + baud)
+        termios.tcsetattr(self.fd, termios.TCSANOW, settings)
+
+    def fileno(self) -> int:
+        return self.fd
+
+    def sendall(self, data: bytes) -> None:
+        while data:
+            data = data[os.write(self.fd, data):]
+
+    def recv(self, size: int) -> bytes:
+        return os.read(self.fd, size)
+
+    def close(self) -> None:
+        os.close(self.fd)
+
+
 class Link:
-    """A udp:// or tcp:// link that reconnects by itself. Without an address it is silent."""
+    """A udp://, tcp:// or /dev/NAME:BAUD link that reconnects by itself. Without an address it is silent."""
 
     def __init__(self, address: Optional[str]) -> None:
         self.url = urlsplit(address) if address else None
-        self.socket: Optional[socket.socket] = None
+        self.socket: Union[socket.socket, SerialPort, None] = None
         self.sent = self.received = 0
         self.unread = b""
         self.failing = False
@@ -23,7 +53,9 @@ class Link:
         if self.url is None:
             return
         try:
-            if self.socket is None:
+            if self.socket is None and not self.url.scheme:
+                self.socket = SerialPort(self.url.path)
+            elif self.socket is None:
                 self.socket = self._connect(self.url.scheme, self.url.hostname, self.url.port)
             self.socket.sendall(data)
             self.sent += len(data)

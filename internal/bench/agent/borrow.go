@@ -132,6 +132,9 @@ func (s *service) makeRoot(name string) error {
 	s.root.Shared = append(s.root.Shared,
 		sandbox.Share{Source: fdrDir, Path: b.FDR, Writable: true}, sandbox.Share{Source: tilesDir, Path: b.Tiles},
 		sandbox.Share{Source: framesDir, Path: b.Frames}, sandbox.Share{Source: passkeyFile, Path: b.PasskeyPath})
+	if s.serial != nil {
+		s.root.Shared = append(s.root.Shared, sandbox.Share{Source: s.serial.device, Path: b.FCSerial})
+	}
 	return s.root.Make()
 }
 

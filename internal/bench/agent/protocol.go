@@ -89,6 +89,7 @@ type Borrowing struct {
 
 	Passkey                                  []byte
 	AllowDevices, AllowPaths, AllowAddresses []string
+	FCSerial                                 string // the SUT's device that a pseudo-terminal stands in for
 	StopGrace                                time.Duration
 	MinFreeBytes                             int64
 	VersionCommand                           []string
@@ -99,6 +100,12 @@ type Borrowing struct {
 type Borrowed struct {
 	Versions map[string]string // by unit
 	Secrets  map[string]string // in the units' own environment, by label
+}
+
+// Scenario says how to run the SUT next.
+type Scenario struct {
+	sut.Launch
+	SerialTo string // the TCP address, on the runner's side, that FCSerial leads to
 }
 
 // Started describes a start of the SUT.
@@ -144,7 +151,7 @@ const (
 	CallBorrow  wire.Call[Borrowing, Borrowed]     = "bench.borrow"
 	CallRelease wire.Call[wire.None, wire.None]    = "bench.release"
 	CallForward wire.Call[Target, string]          = "bench.forward" // answers a loopback address that leads there
-	CallReset   wire.Call[sut.Launch, wire.None]   = "bench.reset"
+	CallReset   wire.Call[Scenario, wire.None]     = "bench.reset"
 	CallStart   wire.Call[wire.None, Started]      = "bench.start"
 	CallStop    wire.Call[bool, wire.None]         = "bench.stop" // true: by SIGKILL at once
 	CallWait    wire.Call[string, wire.None]       = "bench.wait" // until that invocation has ended

@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -38,6 +40,8 @@ type service struct {
 	// Of the current scenario:
 	launch   sut.Launch // with the name of the copy
 	root     *sandbox.Root
+	serial   *serialLine // nil without FCSerial
+	unplug   context.CancelFunc
 	starts   []*start
 	cursor   string           // where the journal ended before it
 	existing map[string]stamp // evidence files from before it
@@ -80,7 +84,8 @@ func (s *service) latest() *start {
 	return s.starts[len(s.starts)-1]
 }
 
-func (s *service) reset(ctx context.Context, launch sut.Launch) error {
+func (s *service) reset(ctx context.Context, scenario Scenario) error {
+	launch := scenario.Launch
 	if s.copies[launch.Unit] == nil {
 		return fmt.Errorf("the unit %s was not borrowed", launch.Unit)
 	}
@@ -94,12 +99,36 @@ func (s *service) reset(ctx context.Context, launch sut.Launch) error {
 	if s.cursor, err = journalEnd(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(s.makeRoot(launch.Unit), os.WriteFile(envFile, env, 0o600), s.checkDisk()); err != nil {
+	if err := errors.Join(s.connectSerial(scenario.SerialTo), s.makeRoot(launch.Unit), os.WriteFile(envFile, env, 0o600), s.checkDisk()); err != nil {
 		return err
 	}
 	launch.Unit = unitfile.Name(launch.Unit)
 	s.launch, s.starts, s.written = launch, nil, nil
 	return s.root.Do(func() error { s.existing, _ = evidenceFiles(launch.EvidencePaths); return nil })
+}
+
+// connectSerial makes a new line, so that no setting or byte of the last scenario's is left.
+func (s *service) connectSerial(to string) (err error) {
+	if s.serial != nil {
+		s.unplug()
+	}
+	if s.borrowing.FCSerial == "" {
+		return nil
+	}
+	if s.serial, err = newSerialLine(); err != nil {
+		return err
+	}
+	var ctx context.Context
+	ctx, s.unplug = context.WithCancel(context.Background())
+	go s.serial.serve(ctx, func() (net.Conn, error) {
+		if to == "" { // silence, with no flight controller in the scenario
+			ours, theirs := net.Pipe()
+			go func() { _, _ = io.Copy(io.Discard, theirs) }()
+			return ours, nil
+		}
+		return s.links.runner.Tunnel(ctx, "tcp", to)
+	})
+	return nil
 }
 
 func (s *service) start(ctx context.Context, _ wire.None) (started Started, err error) {

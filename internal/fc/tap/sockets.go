@@ -56,8 +56,8 @@ func (s *session) datagram(conn *net.UDPConn, from netip.AddrPort, b []byte) {
 	})
 }
 
-// serveSUT has a connection hear the firmware from its first bytes on. On the
-// stepped clock it counts as there until the SUT restarts or connects again, so
+// serveSUT has a connection hear the firmware. On the stepped clock it counts as
+// there from its first bytes until the SUT restarts or connects again, so
 // that the records do not depend on when we notice its end.
 func (s *session) serveSUT(conn net.Conn) {
 	p := &peer{cutter: cutter{protocol: s.protocol}}
@@ -66,7 +66,11 @@ func (s *session) serveSUT(conn net.Conn) {
 		return p
 	}
 	s.serve(s.ctx, conn, s.sutTurn,
-		func(c *client) { p.client = c },
+		func(c *client) {
+			if p.client = c; !s.stepped {
+				from() // a SUT may wait for a heartbeat before it sends anything
+			}
+		},
 		func(b []byte) { s.receive(b, from) },
 		func(*client) {
 			if !s.stepped {

@@ -193,13 +193,9 @@ func TestTier2AfterCtrlCAndACutLink(t *testing.T) {
 	b.sh("test ! -e /run/tierloop") // given back, not left to expire
 	b.wantAsFound()
 
-	cable, err := b.NewCable()
-	check(t, err)
-	defer cable.Close()
-	overCable := filepath.Join(t.TempDir(), "ssh_config")
-	check(t, b.WriteSSHConfig(overCable, cable.Addr().String(), b.HostKey()))
+	cable, overCable := b.cable()
 	cut := b.drill(overCable, "-k", "OK-ALL", "--duration", "10s").start()
-	b.sh(`timeout 120 sh -c 'until [ -n "$(ls /var/lib/tierloop/fdr)" ]; do sleep 0.1; done'`)
+	b.awaitFiles("fdr", 1)
 	cable.Cut()
 	cable.Mend()
 	cut.finish().wantExit(0, "the link is back")
@@ -276,4 +272,68 @@ func TestSecretsOnABench(t *testing.T) {
 	f := i.finish().wantExit(1, "sut.log:", "the MAVLink passkey", "in a dump", "tmp/trace:1", "NAV_API_TOKEN of "+benchtest.Unit)
 	f.wantRows("OK-SUT", "PASS", `not collected: "/absent"`)
 	prepare(t, testenv.Binary(t), "scan", f.Dir, "--secret-file", "secrets").write("secrets", canaryKey+"\n"+token).wait().wantExit(0)
+}
+
+func (b *board) cable() (_ *benchtest.Cable, sshConfig string) {
+	cable, err := b.NewCable()
+	check(b.t, err)
+	b.t.Cleanup(func() { _ = cable.Close() })
+	sshConfig = filepath.Join(b.t.TempDir(), "ssh_config")
+	check(b.t, b.WriteSSHConfig(sshConfig, cable.Addr().String(), b.HostKey()))
+	return cable, sshConfig
+}
+
+// awaitFiles waits until one of the run's folders on the board has so many.
+func (b *board) awaitFiles(folder string, count int) {
+	b.sh(fmt.Sprintf(`timeout 300 sh -c 'until [ $(ls /var/lib/tierloop/%s 2>/dev/null | wc -l) -ge %d ]; do sleep 0.2; done'`, folder, count))
+}
+
+func TestAPoorLinkNeverFailsASoundSUT(t *testing.T) {
+	if !testenv.Full() {
+		t.Skip("make test-full runs it")
+	}
+	b := newBoard(t) // not in parallel: these rows are on the wall clock
+	cable, overCable := b.cable()
+	over := func(args ...string) *invocation {
+		return b.script(append(args, "--set", "bench.ssh_config="+overCable)...)
+	}
+
+	t.Run("a round trip of 200 ms", func(t *testing.T) {
+		cable.Slow(200 * time.Millisecond)
+		defer cable.Slow(0)
+		over("-k", "FT-N-04 or NFT-PERF-01 or NFT-PERF-02").finish().wantExit(0)
+	})
+	t.Run("a stall of 2 s", func(t *testing.T) {
+		stalled := over("-k", "NFT-PERF-02", "--duration", "20s").start()
+		b.awaitFiles("frames/live", 30)
+		cable.Stall(2 * time.Second)
+		stalled.finish().wantExit(3).wantRows("NFT-PERF-02", "ERROR", "the link to the bench")
+	})
+	t.Run("a closed loop", func(t *testing.T) {
+		over("-k", "LOOP-01").finish().wantExit(0).wantRows("LOOP-01", "PASS")
+		cable.Narrow(20_000)
+		over("-k", "LOOP-01").finish().wantExit(3).wantRows("LOOP-01", "ERROR", " kB ", "link")
+	})
+}
+
+// The unit's own relay, as mavlink-router would be, speaks only once it has heard the autopilot.
+func TestAUnitFliesOverItsOwnSerialPort(t *testing.T) {
+	if !testenv.Full() {
+		t.Skip("make test-full runs it")
+	}
+	b := newBoard(t)
+	b.sut(`stty -F /dev/ttyTHS1 921600; python3 -c '
+import os, socket, threading
+port = os.open("/dev/ttyTHS1", os.O_RDWR)
+if os.environ["FC_ADAPTER"] == "ardupilot":
+    os.read(port, 1)
+link = socket.create_server(("127.0.0.1", 5760)).accept()[0]
+link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+threading.Thread(target=lambda: [link.sendall(data) for data in iter(lambda: os.read(port, 4096), b"")]).start()
+while data := link.recv(4096):
+    os.write(port, data)' &
+export FC_ADDRESS=tcp://127.0.0.1:5760`)
+	f := b.script("-k", "FT-P-09", "--fc-adapter", "ardupilot,inav", "--set", "bench.fc_serial=/dev/ttyTHS1", "--set", "camera.rtsp=true").finish().wantExit(0)
+	f.wantRows("FT-P-09-AP", "PASS")
+	f.wantRows("FT-P-09-iNav", "PASS")
 }

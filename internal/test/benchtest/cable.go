@@ -17,6 +17,7 @@ type Cable struct {
 
 	delay        time.Duration // each way
 	stalledUntil time.Time
+	perByte      time.Duration
 }
 
 // NewCable connects a cable to the board. Close it.
@@ -54,15 +55,16 @@ func (c *Cable) connect(near net.Conn, address string) {
 
 func (c *Cable) relay(to, from net.Conn, cuts int) {
 	type packet struct {
-		data []byte
-		due  time.Time
-		last bool
+		data  []byte
+		due   time.Time
+		takes time.Duration
+		last  bool
 	}
 	inFlight := make(chan packet, 1024)
 	defer close(inFlight)
 	go func() {
 		for p := range inFlight {
-			time.Sleep(time.Until(p.due))
+			time.Sleep(max(time.Until(p.due), p.takes))
 			if _, err := to.Write(p.data); err != nil || p.last {
 				_ = to.Close()
 			}
@@ -72,11 +74,12 @@ func (c *Cable) relay(to, from net.Conn, cuts int) {
 		n, err := from.Read(buffer)
 		c.mu.Lock()
 		dead, due := c.cuts != cuts, time.Now().Add(max(c.delay, time.Until(c.stalledUntil)))
+		takes := time.Duration(n) * c.perByte
 		c.mu.Unlock()
 		if dead {
 			return
 		}
-		if inFlight <- (packet{bytes.Clone(buffer[:n]), due, err != nil}); err != nil {
+		if inFlight <- (packet{bytes.Clone(buffer[:n]), due, takes, err != nil}); err != nil {
 			return
 		}
 	}
@@ -87,6 +90,13 @@ func (c *Cable) Slow(roundTrip time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.delay = roundTrip / 2
+}
+
+// Narrow limits what the cable carries each way.
+func (c *Cable) Narrow(bytesPerSecond int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.perByte = time.Second / time.Duration(bytesPerSecond)
 }
 
 // Stall holds everything back for a time, from now on.
