@@ -149,7 +149,7 @@ func locate(t *e2e.T, stills []flight.Still) (answers []answer) {
 			held = last.Point
 		}
 		answers, truth = append(answers, a), append(truth, still.Position)
-		fmt.Fprintf(&table, "%d,%.7f,%.7f,%s\n", len(answers), still.Position.Lat, still.Position.Lon, given)
+		fmt.Fprintf(&table, "\"%s\",%.7f,%.7f,%s\n", strings.ReplaceAll(still.Name, `"`, `""`), still.Position.Lat, still.Position.Lon, given)
 	}
 	t.PlotTrack(truth, estimates)
 	t.Attach("stills.csv", []byte(table.String()))
