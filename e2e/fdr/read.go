@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"tierloop/internal/base/text"
+	"github.com/fvbommel/sortorder"
 )
 
 // MaxLine is the longest record that is read, in bytes.
@@ -66,7 +66,7 @@ func Segments(fsys fs.FS) ([]string, error) {
 			break
 		}
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(starts[a].Compare(starts[b]), text.Natural(a, b)) })
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(starts[a].Compare(starts[b]), sortorder.NaturalCompare(a, b)) })
 	return names, nil
 }
 

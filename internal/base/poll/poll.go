@@ -1,4 +1,4 @@
-// Package poll owns waiting for a condition that sends no event.
+// Package poll waits for a condition that sends no event.
 package poll
 
 import (

@@ -39,13 +39,13 @@ func probeEgress(ctx context.Context, network *sandbox.Network, targets []string
 			if own, ok := address.(*net.IPNet); ok && own.IP.To4() != nil {
 				for _, kind := range []egress.Kind{egress.TCP, egress.UDP, egress.DNS} {
 					all = append(all, egress.Attempt{
-						Kind: kind, Target: "the board", Address: net.JoinHostPort(own.IP.String(), strconv.Itoa(ports[kind])), Token: egress.NewToken(), Patience: patience,
+						Kind: kind, Target: "the board", Address: net.JoinHostPort(own.IP.String(), strconv.Itoa(ports[kind])), Token: egress.NewToken(), Timeout: patience,
 					})
 				}
 			}
 		}
 		for _, target := range targets {
-			all = append(all, egress.Attempt{Kind: egress.TCP, Target: "egress.targets", Address: target, Patience: 3 * time.Second})
+			all = append(all, egress.Attempt{Kind: egress.TCP, Target: "egress.targets", Address: target, Timeout: 3 * time.Second})
 		}
 		return all
 	}

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fvbommel/sortorder"
 	xdraw "golang.org/x/image/draw"
 
 	"tierloop/e2e/flight"
@@ -135,7 +136,7 @@ func findPhotos(dir string) (stills []flight.Still, others []string, err error) 
 		}
 		named[name], stills[i].Name = still.Path, name
 	}
-	slices.SortFunc(stills, func(a, b flight.Still) int { return text.Natural(a.Name, b.Name) })
+	slices.SortFunc(stills, func(a, b flight.Still) int { return sortorder.NaturalCompare(a.Name, b.Name) })
 	return stills, others, err
 }
 

@@ -9,10 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fvbommel/sortorder"
+
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
 	"tierloop/internal/base/exit"
-	"tierloop/internal/base/text"
 	"tierloop/internal/data/table"
 )
 
@@ -82,7 +83,7 @@ func ReadStills(dir, truth string) ([]flight.Still, error) {
 		listedOn[matches[0]] = r.Line
 		stills = append(stills, flight.Still{Name: filepath.Base(matches[0]), Path: matches[0], Position: p, Pose: pose})
 	}
-	slices.SortFunc(stills, func(a, b flight.Still) int { return text.Natural(a.Name, b.Name) })
+	slices.SortFunc(stills, func(a, b flight.Still) int { return sortorder.NaturalCompare(a.Name, b.Name) })
 	return stills, nil
 }
 
@@ -122,7 +123,7 @@ func ListImages(dir string) (images, others []string, err error) {
 			others = append(others, entry.Name())
 		}
 	}
-	slices.SortFunc(images, text.Natural)
+	slices.SortFunc(images, sortorder.NaturalCompare)
 	return images, others, exit.With(exit.Usage, err)
 }
 

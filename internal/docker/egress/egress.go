@@ -29,8 +29,8 @@ type Attempt struct {
 	Address string `json:"address"`
 	// Token tells a listener of ours which attempt it heard. Without one, a
 	// TCP connection alone counts.
-	Token    string        `json:"token,omitempty"`
-	Patience time.Duration `json:"patience_ns,omitempty"`
+	Token   string        `json:"token,omitempty"`
+	Timeout time.Duration `json:"patience_ns,omitempty"`
 }
 
 // Result is how an attempt went.

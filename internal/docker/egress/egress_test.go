@@ -22,8 +22,8 @@ func TestListenersHearWhatTheProbeGaveUpOn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	aim := func(kind Kind, token string, patience time.Duration) Attempt {
-		return Attempt{Kind: kind, Address: fmt.Sprint("127.0.0.1:", ports[kind]), Token: token, Patience: patience}
+	aim := func(kind Kind, token string, timeout time.Duration) Attempt {
+		return Attempt{Kind: kind, Address: fmt.Sprint("127.0.0.1:", ports[kind]), Token: token, Timeout: timeout}
 	}
 	attempts := []Attempt{
 		aim(TCP, NewToken(), time.Minute), aim(UDP, NewToken(), time.Minute), aim(DNS, NewToken(), time.Minute),
@@ -35,7 +35,7 @@ func TestListenersHearWhatTheProbeGaveUpOn(t *testing.T) {
 	}
 	var want []string
 	for i, r := range results {
-		if r.Reached != (r.Patience == time.Minute) {
+		if r.Reached != (r.Timeout == time.Minute) {
 			t.Errorf("got %+v", r)
 		}
 		if i < 5 {

@@ -31,7 +31,7 @@ func tryAll(ctx context.Context, attempts []Attempt) []Result {
 // try starts its clock only as the first packet leaves. On a busy machine an
 // earlier deadline could pass before anything was sent, and look like a wall.
 func try(ctx context.Context, a Attempt) error {
-	silence := fmt.Errorf("no answer in %s", a.Patience)
+	silence := fmt.Errorf("no answer in %s", a.Timeout)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var dialer net.Dialer
@@ -40,7 +40,7 @@ func try(ctx context.Context, a Attempt) error {
 	case TCP:
 		network = "tcp"
 		dialer.Control = func(string, string, syscall.RawConn) error {
-			time.AfterFunc(a.Patience, func() { cancel(silence) })
+			time.AfterFunc(a.Timeout, func() { cancel(silence) })
 			return nil
 		}
 	case DNS:
@@ -71,7 +71,7 @@ func try(ctx context.Context, a Attempt) error {
 		return err
 	}
 	reply := make([]byte, 512)
-	_ = conn.SetReadDeadline(time.Now().Add(a.Patience))
+	_ = conn.SetReadDeadline(time.Now().Add(a.Timeout))
 	n, err := conn.Read(reply)
 	switch {
 	case a.Kind == TCP: // the connection was proof enough; the read let the listener note the token

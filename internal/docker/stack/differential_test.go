@@ -133,7 +133,7 @@ func TestContainersAgreeWithDockerCompose(t *testing.T) {
 	must(r.project.Images(ctx, r.eng, r.own, io.Discard))(t)
 	s := must(newStack(r.eng, r.project, r.options))(t)
 	t.Cleanup(func() { check(t, s.Down(ctx)) })
-	check(t, s.lay(ctx))
+	check(t, s.prepare(ctx))
 	if _, ok := s.layout.Services["unwanted"]; ok {
 		t.Error("a service of another profile is in the stack")
 	}

@@ -29,9 +29,9 @@ import (
 const (
 	// A late arrival is not missed: the listeners are asked what they heard,
 	// after the controls have followed the probe through them.
-	probePatience   = 300 * time.Millisecond
-	userPatience    = 3 * time.Second
-	controlPatience = 20 * time.Second
+	probeTimeout   = 300 * time.Millisecond
+	userTimeout    = 3 * time.Second
+	controlTimeout = 20 * time.Second
 
 	engineResolver = "127.0.0.11:53"
 	labelProbe     = "tierloop.probe"
@@ -97,7 +97,7 @@ func (s *Stack) ProbeEgress(ctx context.Context, targets []string) (report egres
 		return report, err
 	}
 
-	attempts := append(o.attempts([]string{o.gateway}, controlPatience), attempt(egress.DNS, resolverTarget, engineResolver, controlPatience))
+	attempts := append(o.attempts([]string{o.gateway}, controlTimeout), attempt(egress.DNS, resolverTarget, engineResolver, controlTimeout))
 	if report.Controls, err = egress.Try.Do(ctx, control, attempts); err == nil && len(targets) > 0 {
 		var more []egress.Result
 		more, err = egress.Try.Do(ctx, usersControl, userAttempts(targets))
@@ -237,11 +237,11 @@ func (o *outside) probe(ctx context.Context, holder string, targets []string) (r
 			}
 		}
 	}
-	attempts := slices.Concat(o.attempts(hostAddresses, probePatience), userAttempts(targets))
+	attempts := slices.Concat(o.attempts(hostAddresses, probeTimeout), userAttempts(targets))
 
 	// A query is sent only when it cannot arrive at a resolver that is not ours.
 	resolvers := found.HostConfig.DNS
-	viaEngine := attempt(egress.DNS, resolverTarget, engineResolver, probePatience)
+	viaEngine := attempt(egress.DNS, resolverTarget, engineResolver, probeTimeout)
 	var judged []egress.Result
 	switch {
 	case onHost || len(resolvers) == 0:
@@ -263,10 +263,10 @@ func (o *outside) probe(ctx context.Context, holder string, targets []string) (r
 	return report, err
 }
 
-func (o *outside) attempts(hostAddresses []string, patience time.Duration) (attempts []egress.Attempt) {
+func (o *outside) attempts(hostAddresses []string, timeout time.Duration) (attempts []egress.Attempt) {
 	for _, kind := range []egress.Kind{egress.TCP, egress.UDP, egress.DNS} {
 		aim := func(target, address string, l listener) {
-			attempts = append(attempts, attempt(kind, target, net.JoinHostPort(address, strconv.Itoa(l.ports[kind])), patience))
+			attempts = append(attempts, attempt(kind, target, net.JoinHostPort(address, strconv.Itoa(l.ports[kind])), timeout))
 		}
 		aim(outsideTarget, o.listeners[0].address, o.listeners[0])
 		for _, address := range hostAddresses {
@@ -276,13 +276,13 @@ func (o *outside) attempts(hostAddresses []string, patience time.Duration) (atte
 	return attempts
 }
 
-func attempt(kind egress.Kind, target, address string, patience time.Duration) egress.Attempt {
-	return egress.Attempt{Kind: kind, Target: target, Address: address, Token: egress.NewToken(), Patience: patience}
+func attempt(kind egress.Kind, target, address string, timeout time.Duration) egress.Attempt {
+	return egress.Attempt{Kind: kind, Target: target, Address: address, Token: egress.NewToken(), Timeout: timeout}
 }
 
 func userAttempts(targets []string) (attempts []egress.Attempt) {
 	for _, address := range targets {
-		attempts = append(attempts, egress.Attempt{Kind: egress.TCP, Target: userTarget, Address: address, Patience: userPatience})
+		attempts = append(attempts, egress.Attempt{Kind: egress.TCP, Target: userTarget, Address: address, Timeout: userTimeout})
 	}
 	return attempts
 }

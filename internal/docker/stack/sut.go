@@ -149,7 +149,7 @@ func (u *SUT) Kill(ctx context.Context) error {
 
 var errStillRunning = errors.New("the SUT is still running")
 
-func (u *SUT) signal(ctx context.Context, i *instance, signal string, patience time.Duration) error {
+func (u *SUT) signal(ctx context.Context, i *instance, signal string, timeout time.Duration) error {
 	p := i.latest()
 	if p == nil {
 		return nil
@@ -160,8 +160,8 @@ func (u *SUT) signal(ctx context.Context, i *instance, signal string, patience t
 		}
 		select {
 		case <-p.done:
-		case <-time.After(patience):
-			return fmt.Errorf("%w %s after %s", errStillRunning, patience, signal)
+		case <-time.After(timeout):
+			return fmt.Errorf("%w %s after %s", errStillRunning, timeout, signal)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

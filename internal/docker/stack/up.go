@@ -30,8 +30,8 @@ func Up(ctx context.Context, eng *engine.Engine, project *compose.Project, optio
 	return s, nil
 }
 
-// lay makes all that the containers need.
-func (s *Stack) lay(ctx context.Context) (err error) {
+// prepare makes all that the containers need.
+func (s *Stack) prepare(ctx context.Context) (err error) {
 	if s.layout, err = s.project.Layout(s.id, s.options.Services); err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *Stack) lay(ctx context.Context) (err error) {
 }
 
 func (s *Stack) up(ctx context.Context) error {
-	if err := s.lay(ctx); err != nil {
+	if err := s.prepare(ctx); err != nil {
 		return err
 	}
 	started := map[string]chan struct{}{}
