@@ -23,7 +23,7 @@ import (
 
 type noLink struct{ control.Link }
 
-func serve(ctx context.Context, t *testing.T) (*control.Journal, *control.Client) {
+func serve(ctx context.Context) (*control.Journal, *control.Client) {
 	journal, l := new(control.Journal), testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = wire.Serve(ctx, token.Require(l, ""), control.LinkMux(noLink{}, journal)) }()
 	return journal, testenv.Must(control.Dial(ctx, wire.Direct, l.Addr().String(), ""))
@@ -38,7 +38,7 @@ func numbered(n int) link.Record {
 
 func TestASubscriptionGetsItsWindowInOrder(t *testing.T) {
 	const total = 10_000
-	journal, client := serve(t.Context(), t)
+	journal, client := serve(t.Context())
 	journal.Add(numbered(total))
 	journal.Reset()
 	s := testenv.Must(client.Subscribe(t.Context()))
@@ -81,7 +81,7 @@ func TestASubscriptionGetsItsWindowInOrder(t *testing.T) {
 
 func TestALongWindowLosesNothingAndTakesNoMemory(t *testing.T) {
 	const total = 1500 // 90 MiB, more than 8 hours of a link
-	journal, client := serve(t.Context(), t)
+	journal, client := serve(t.Context())
 	heap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
@@ -110,7 +110,7 @@ func TestLostRecordsAreAnError(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	journal, client := serve(ctx, t)
+	journal, client := serve(ctx)
 	journal.Add(link.Record{Bytes: make([]byte, 64<<10)})
 	if _, err := client.Window(t.Context()); err == nil || !strings.Contains(err.Error(), "records were lost") {
 		t.Errorf("a journal that cannot be stored gave %v", err)

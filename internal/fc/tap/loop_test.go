@@ -209,7 +209,7 @@ func TestAReplayHasOneAutopilotClock(t *testing.T) {
 		p.wait(2 * time.Second)
 		checked := map[string]bool{}
 		for f := range mavlink.Split(p.heard) {
-			right := true
+			var right bool
 			switch m := f.Message().(type) {
 			case *apm.MessageTimesync:
 				if m.Ts1 != 7 {

@@ -64,17 +64,17 @@ func onBoth(t *testing.T, controller string, test func(*rig)) {
 }
 
 // step makes one on an exchange of its own.
-func (r *rig) step(step control.Step) (control.Stepped, error) {
+func (r *rig) step(step control.Step) error {
 	steps, err := r.Steps(r.ctx)
 	r.must(err)
 	defer steps.Close()
-	return steps.Do(step)
+	_, err = steps.Do(step)
+	return err
 }
 
 func (r *rig) do(step control.Step) {
 	r.Helper()
-	_, err := r.step(step)
-	r.must(err)
+	r.must(r.step(step))
 }
 
 func (r *rig) impair(i link.Impairment) { r.do(control.Step{Impair: []link.Impairment{i}}) }

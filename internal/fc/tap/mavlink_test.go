@@ -175,8 +175,7 @@ func TestAStoppedFirmwareTakesNoStepAndKeepsItsRecords(t *testing.T) {
 	if status, err := r.Status(r.ctx); err != nil || status.Alive || status.Err() != nil {
 		t.Errorf("after Stop: %+v, %v", status, err)
 	}
-	_, err := r.step(control.Step{})
-	testenv.WantError(t, err, "no firmware is running")
+	testenv.WantError(t, r.step(control.Step{}), "no firmware is running")
 	r.await(1, fromSUT)
 }
 

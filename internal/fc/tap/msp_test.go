@@ -169,7 +169,7 @@ func TestCutDelayAndLoss(t *testing.T) {
 		t.Errorf("a question overtook a delayed frame: %+v, %v", gps, err)
 	}
 
-	if _, err := r.step(control.Step{Impair: []link.Impairment{{Loss: 25}}}); err == nil || !strings.Contains(err.Error(), "from 0 to 1") {
+	if err := r.step(control.Step{Impair: []link.Impairment{{Loss: 25}}}); err == nil || !strings.Contains(err.Error(), "from 0 to 1") {
 		t.Errorf("a loss of 25 gave %v", err)
 	}
 }
