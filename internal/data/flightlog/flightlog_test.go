@@ -101,12 +101,16 @@ func TestEveryFormatGivesBackItsRows(t *testing.T) {
 	}
 }
 
-func TestThePublicLogsReadAsPymavlinkReadsThem(t *testing.T) {
-	samples := testenv.Optional(t, "TIERLOOP_SAMPLES")
-	for _, name := range []string{"tlog/plane_sitl_v2.tlog", "tlog/vtol_sitl_v1.tlog", "dataflash/log171.bin"} {
-		path := filepath.Join(samples, name)
-		log := testenv.Must(flightlog.Read(t.Context(), path))
-		want := testenv.Must(csv.NewReader(bytes.NewReader(testenv.Must(os.ReadFile(strings.TrimSuffix(path, filepath.Ext(path)) + ".rows.csv")))).ReadAll())
+// Beside each log in the folder is LOG.rows.csv, which testdata/pymavlink_rows.py printed for it.
+func TestRealLogsReadAsPymavlinkReadsThem(t *testing.T) {
+	references := testenv.Must(filepath.Glob(filepath.Join(testenv.Optional(t, "TEST_FLIGHT_LOGS"), "*.rows.csv")))
+	if len(references) == 0 {
+		t.Fatal("TEST_FLIGHT_LOGS holds no *.rows.csv")
+	}
+	for _, reference := range references {
+		name := strings.TrimSuffix(reference, ".rows.csv")
+		log := testenv.Must(flightlog.Read(t.Context(), name))
+		want := testenv.Must(csv.NewReader(bytes.NewReader(testenv.Must(os.ReadFile(reference)))).ReadAll())
 		if len(log.Rows) != len(want) {
 			t.Fatalf("%s: %d rows, want %d", name, len(log.Rows), len(want))
 		}
