@@ -62,6 +62,7 @@ type Setup struct {
 	MAVLink            bool      // the SUT's link speaks MAVLink, not MSP
 	Booted             time.Time // when the autopilot's clock read zero
 	Epoch              time.Time // where the stepped clock starts; zero on the wall clock
+	ReplayCeilingM     float64   // as in fc.Controller
 	SecondReceiver     bool
 	SUTTimeout         time.Duration // for a stepped SUT to connect, and to answer a step
 

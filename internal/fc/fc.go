@@ -43,6 +43,9 @@ type Controller struct {
 	// ground station's file. The others belong to an aircraft's hardware, and would not fit the simulated one.
 	NavigationParams string
 
+	// ReplayCeilingM is the altitude above which true fixes kill a simulator that stands still, or 0.
+	ReplayCeilingM float64
+
 	Steps          bool // the real firmware can run on the stepped clock; every stand-in can
 	Spins          bool // the real firmware takes a whole core, and flies badly when starved
 	Signs          bool // it can demand signed frames

@@ -54,7 +54,7 @@ func (a *attempt) setup() api.Setup {
 		Env: env, Needs: a.item.Scenario.Needs.Names(), Length: a.item.Length, Budget: a.item.Budget, Limits: a.limits(a.item),
 		SatelliteAuth: env.SatelliteAuth, Passkey: a.passkey,
 		MAVLink: a.controller.Protocol == fc.MAVLink, Booted: a.firmware.Booted, Epoch: options.Epoch, SecondReceiver: options.SecondReceiver,
-		SUTTimeout: cfg.SUT.Ready.Timeout, World: a.world, DataKey: string(dataKey), Pictures: cfg.Report.Pictures,
+		ReplayCeilingM: a.controller.ReplayCeilingM, SUTTimeout: cfg.SUT.Ready.Timeout, World: a.world, DataKey: string(dataKey), Pictures: cfg.Report.Pictures,
 	}
 	if a.needs(e2e.FlightController) {
 		s.Tap = controlAddress(a.controller.Service)

@@ -171,3 +171,8 @@ func TestWhatIsNotConfiguredIsSkippedAndSaysWhatToSet(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAReplayTooHighForTheSimulatorIsNotTheSUTsFault(t *testing.T) {
+	row, _ := only(t, flying("HIGH", func(t *e2e.T) { accurate(t, hop(t)) }), "world.ground_altitude=5950")
+	want(t, row, results.Error, "no replay above 5000 m")
+}

@@ -101,7 +101,7 @@ func TestEveryFormatGivesBackItsRows(t *testing.T) {
 	}
 }
 
-// Beside each log in the folder is LOG.rows.csv, which testdata/pymavlink_rows.py printed for it.
+// Beside each log in the folder is LOG.rows.csv, which testdata/pymavlink_rows.py wrote for it.
 func TestRealLogsReadAsPymavlinkReadsThem(t *testing.T) {
 	references := testenv.Must(filepath.Glob(filepath.Join(testenv.Optional(t, "TEST_FLIGHT_LOGS"), "*.rows.csv")))
 	if len(references) == 0 {

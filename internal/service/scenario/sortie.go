@@ -48,20 +48,20 @@ type sortie struct {
 	stopped    bool
 	over       bool
 
-	faults     []*fault
-	agenda     []appointment
-	demand     demand
-	firstFrame int
-	frames     int // since the hand-over
-	rows       int
-	unshown    int // frames that are on their way
-	firstFix   *output.Fix
-	lastUsable time.Time
-	truthRecorded time.Time
-	lastSpoof  *flight.Fix
-	lastFrame  []byte
+	faults            []*fault
+	agenda            []appointment
+	demand            demand
+	firstFrame        int
+	frames            int // since the hand-over
+	rows              int
+	unshown           int // frames that are on their way
+	firstFix          *output.Fix
+	lastUsable        time.Time
+	truthRecorded     time.Time
+	lastSpoof         *flight.Fix
+	lastFrame         []byte
 	lastCued, lastDue time.Time // of the frame before
-	newest     shown // of the frames that have appeared
+	newest            shown     // of the frames that have appeared
 }
 
 // appointment is something that was decided ahead of its time.
@@ -175,9 +175,11 @@ func (f *sortie) cue(until time.Time) error {
 		if err := f.checkSeam(at); err != nil {
 			return err
 		}
-		if !isFrame {
-			f.cueRow(at)
-		} else if err := f.cueFrame(at); err != nil {
+		cue := f.cueRow
+		if isFrame {
+			cue = f.cueFrame
+		}
+		if err := cue(at); err != nil {
 			return err
 		}
 	}
@@ -220,7 +222,7 @@ func (f *sortie) checkSeam(at time.Time) error {
 		f.startsOver.Round(time.Second), f.plan.Length)
 }
 
-func (f *sortie) cueRow(at time.Time) {
+func (f *sortie) cueRow(at time.Time) error {
 	s := f.session
 	row, state := f.source.takeRow()
 	f.addTruth(state, at)
@@ -229,7 +231,10 @@ func (f *sortie) cueRow(at time.Time) {
 	}
 	f.lastSpoof = row.Spoof
 	if s.Tap == "" {
-		return
+		return nil
+	}
+	if s.ReplayCeilingM > 0 && row.AltM > s.ReplayCeilingM {
+		return fmt.Errorf("the flight is %.0f m above sea level, and this simulator survives no replay above %.0f m", row.AltM, s.ReplayCeilingM)
 	}
 	// A given flight may not follow on from its lead-in, so its first row says where it starts.
 	reveal := !f.inFlight || f.alwaysGPS || f.given != nil && f.leadIn && f.rows == 0
@@ -243,6 +248,7 @@ func (f *sortie) cueRow(at time.Time) {
 	if f.inFlight {
 		f.rows++
 	}
+	return nil
 }
 
 func (f *sortie) addTruth(state flight.State, at time.Time) {
