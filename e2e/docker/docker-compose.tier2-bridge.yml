@@ -15,6 +15,7 @@ services:
       - fdr-output:/site/fdr
       - tile-cache-fixture:/site/tiles
       - frames:/site/frames
+      - control:/control
     depends_on: !override
       - ardupilot-plane-sitl
       - inav-sitl
