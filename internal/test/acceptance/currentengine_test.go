@@ -17,7 +17,7 @@ func TestCurrentEngine(t *testing.T) {
 	engine := sideengine.Start(t)
 	on := func(dir string, args ...string) string {
 		t.Helper()
-		cmd := engine.Command(append([]string{"env", "TEST_FULL=", "GOPROXY=off"}, args...)...)
+		cmd := engine.Command(append([]string{"env", "TEST_FULL=", "CI=true", "GOPROXY=off"}, args...)...) // CI: a test that lacks something must not skip
 		cmd.Dir = dir
 		out, err := cmd.CombinedOutput()
 		if err != nil {
