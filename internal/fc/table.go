@@ -15,7 +15,7 @@ var table = []Controller{
 		},
 		Spell:            strings.ToUpper,
 		NavigationParams: `EK3_\w+|AHRS_(GPS_\w+|OPTIONS|WIND_MAX)|GPS[12]?_DELAY_MS2?|GPS_AUTO_SWITCH|NAVL1_\w+|WP_(MAX_)?RADIUS`,
-		Steps:            true, Signs: true, SecondReceiver: true,
+		ReplayCeilingM:   5000, Steps: true, Signs: true, SecondReceiver: true,
 	},
 	{
 		Name: "inav", Title: "iNav", Service: "inav-sitl", Protocol: MSP,
