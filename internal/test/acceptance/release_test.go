@@ -33,6 +33,6 @@ func TestWhatUsersMadeWithTheFirstReleaseStillWorks(t *testing.T) {
 
 	old := filepath.Join(testenv.Root(t), "internal", "evidence", "report", "testdata", "run-v1")
 	prepare(t, program, "verify", old).wait().wantExit(0)
-	merge := prepare(t, program, "merge", old, "--run-id", "again")
+	merge := prepare(t, program, "merge", old, "--out", "again")
 	merge.wait().wantExit(1, "BAD-LIMIT")
 }
