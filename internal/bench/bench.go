@@ -125,7 +125,7 @@ func (b *Bench) prepare(ctx context.Context) (err error) {
 	borrowed, err := agent.CallBorrow.Do(ctx, b.peer, agent.Borrowing{
 		FDR: paths.FDR, Tiles: paths.TileCache, Frames: paths.Frames, PasskeyPath: paths.Passkey,
 		Passkey: b.Passkey, StopGrace: b.Config.SUT.StopGrace,
-		FCSerial: settings.FCSerial, AllowDevices: settings.AllowDevices, AllowPaths: settings.AllowPaths, AllowAddresses: b.allowedAddresses(),
+		FCSerial: settings.FCSerial, AllowDevices: slices.Concat(settings.AllowSerial, settings.AllowDevices), AllowPaths: settings.AllowPaths, AllowAddresses: b.allowedAddresses(),
 		MinFreeBytes: int64(settings.MinFree), VersionCommand: settings.VersionCommand, ExpectVersion: settings.ExpectVersion,
 	})
 	if err != nil {

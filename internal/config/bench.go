@@ -8,7 +8,8 @@ type Bench struct {
 	SSHConfig      string        `yaml:"ssh_config" is:"file" doc:"File that ssh reads in place of your own configuration."`
 	StandIn        bool          `yaml:"stand_in" doc:"Accept a host that is not a Jetson. Results are labelled."`
 	FCSerial       string        `yaml:"fc_serial" is:"remote" doc:"The serial device by which the unit reaches its flight controller. A pseudo-terminal takes its place."`
-	AllowDevices   []string      `yaml:"allow_devices" is:"remote" doc:"Devices that the SUT may open, besides the GPU."`
+	AllowSerial    []string      `yaml:"allow_serial" is:"remote" doc:"Serial ports that the SUT may open."`
+	AllowDevices   []string      `yaml:"allow_devices" is:"remote" doc:"Other devices that it may open, besides the GPU."`
 	AllowPaths     []string      `yaml:"allow_paths" is:"remote" doc:"Real files, folders and sockets that it may use and change."`
 	AllowAddresses []string      `yaml:"allow_addresses" is:"address" doc:"HOST:PORT that it may reach through the board's network."`
 	Deploy         []string      `yaml:"deploy" is:"command" doc:"Command that installs the SUT. It runs on this machine under the lease, with BENCH_HOST set."`

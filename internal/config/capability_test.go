@@ -84,7 +84,7 @@ sut:
 	if diff := cmp.Diff(map[string]string{
 		"A": "both", "B": "inav", "C": "base", "TOKEN": "alsolongenough",
 		"FC_ADAPTER": "inav", "VIO_STRATEGY": "okvis2", "BUILD_KIND": "production", "RUN_ID": "pinned", "FC_ADDRESS": "tcp://inav-sitl:5760",
-		"FDR_DIR": "/var/azaion/fdr", "TILE_CACHE_DIR": "/var/azaion/tile-cache", "FRAME_DIR": "/in/live", "MAVLINK_SIGNING_PASSKEY_FILE": "/run/secrets/mavlink_passkey",
+		"FDR_DIR": "/var/azaion/fdr", "TILE_CACHE_DIR": "/var/azaion/tile-cache", "FRAME_DIR": "/in/live", "CAMERA_FILE": "/in/camera.json", "MAVLINK_SIGNING_PASSKEY_FILE": "/run/secrets/mavlink_passkey",
 		"SATELLITE_PROVIDER_URL": MockURL, "SATELLITE_PROVIDER_AUTH": "oauth2_client_credentials", "SATELLITE_PROVIDER_TOKEN_URL": MockURL + "/oauth/token",
 		"SATELLITE_PROVIDER_CLIENT_ID": "nav", "SATELLITE_PROVIDER_CLIENT_SECRET": "longenough",
 	}, launch.Env); diff != "" || launch.Image != "for-inav" || launch.Unit != "gps-denied-onboard.service" {

@@ -17,3 +17,5 @@ limits:
   NFT-LIM-01:
     memory_median: {max: 6}
     memory_peak: {max: 6.5}
+bench:
+  allow_serial: [/dev/serial/by-id/usb-camera-trigger]
