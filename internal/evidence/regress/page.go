@@ -2,7 +2,6 @@ package regress
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"tierloop/internal/base/exit"
@@ -47,9 +46,7 @@ func (c *comparison) writePage(out io.Writer) error {
 func (t trend) plot() results.Plot {
 	var series results.Series
 	for n, values := range t.values {
-		for _, v := range slices.Sorted(slices.Values(values)) {
-			series.Points = append(series.Points, results.Point{results.Number(n + 1), results.Number(v)})
-		}
+		series.Points = append(series.Points, page.Samples(float64(n+1), values)...)
 	}
 	m := t.measurement
 	return results.Plot{Title: m.Name, Unit: m.Unit, Limit: m.Limit, Series: []results.Series{series}}.Thinned()

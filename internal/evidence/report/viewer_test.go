@@ -20,6 +20,7 @@ import (
 	"tierloop/internal/base/text"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/evidence/track"
+	"tierloop/internal/plan"
 	"tierloop/internal/test/testenv"
 )
 
@@ -209,4 +210,34 @@ func TestHugeReportStaysSmallAndQuick(t *testing.T) {
 	b.eval(`shown(".viewer")[0].focus()`)
 	b.press("ArrowLeft", 0)
 	b.want(`shown(".now")[0].textContent`, "7:00:01.80") // no fix is left out around the failure
+}
+
+func TestEnvelopeOfTwoAxesAndSeeds(t *testing.T) {
+	sel := oneCell
+	for i := range 8 {
+		sel.Variants = append(sel.Variants, plan.Variant{Settings: []results.Setting{
+			{Key: "world.wind", Value: fmt.Sprint(i / 4 * 8)}, {Key: "sut.env.MODE", Value: []string{"a", markup}[i/2%2]}, {Key: "run.seed", Value: fmt.Sprint(i % 2)},
+		}})
+	}
+	p := planned(t, 1, sel)
+	w := create(t, p)
+	for i, it := range p.Items {
+		row := ended(it, results.Pass, "")
+		row.Measurements = []results.Measurement{{Name: "drift", Value: new(results.Number(i)), Limit: results.Limit{Max: new(results.Number(4))}}}
+		if i > 4 {
+			row.Result, row.Message = results.Fail, "too far"
+		}
+		add(t, w, row)
+	}
+	finish(t, w)
+	_, section, _ := strings.Cut(read(t, w.Dir(), results.HTMLFile), `<section id="envelopes">`)
+	section, _, _ = strings.Cut(section, "</section>")
+	for _, want := range []string{
+		"with sut.env.MODE=a, passes at world.wind=0, passes 1 of 2 (95 % confidence: 9 to 91 %) at 8; at 8: too far",
+		`href="#r6" class="chip FAIL" title="too far">0/2 · 0–66 %`, "<b>drift</b> over world.wind", "MODE=&lt;/script&gt;",
+	} {
+		if !strings.Contains(section, want) {
+			t.Errorf("no %q in\n%s", want, section)
+		}
+	}
 }

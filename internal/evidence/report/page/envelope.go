@@ -108,9 +108,7 @@ func (shown *envelope) addPlots(e summary.Envelope, rows []results.Row) {
 		for _, line := range lines {
 			series := results.Series{Name: summary.Settings(line.Fixed)}
 			for i, point := range line.Points {
-				for _, value := range measuredAt(point, rows, m.Name) {
-					series.Points = append(series.Points, results.Point{results.Number(marks[i].at), value})
-				}
+				series.Points = append(series.Points, Samples(marks[i].at, measuredAt(point, rows, m.Name))...)
 			}
 			p.Series = append(p.Series, series)
 		}
@@ -135,20 +133,30 @@ func passRatePlot(points []summary.Point, marks []mark) results.Plot {
 	return p
 }
 
-func measuredAt(point summary.Point, rows []results.Row, name string) []results.Number {
-	var values []results.Number
+func measuredAt(point summary.Point, rows []results.Row, name string) (values []float64) {
 	for _, i := range point.Rows {
 		for _, m := range rows[i].Measurements {
 			if m.Name == name && m.Value != nil && rows[i].Result != results.Error {
-				values = append(values, *m.Value)
+				values = append(values, float64(*m.Value))
 			}
 		}
 	}
-	slices.Sort(values)
 	return values
 }
 
-// nearestTheirLimits puts first the measurements that fail at the most points.
+// Samples are the points of several values at one x. A line comes and goes through their median.
+func Samples(x float64, values []float64) (points []results.Point) {
+	if values = slices.Sorted(slices.Values(values)); len(values) > 1 {
+		median := values[len(values)/2 : len(values)/2+1]
+		values = slices.Concat(median, values, median)
+	}
+	for _, v := range values {
+		points = append(points, results.Point{results.Number(x), results.Number(v)})
+	}
+	return points
+}
+
+// nearestTheirLimits puts first the measurements that fail at the most points, and then the scenario's own.
 func nearestTheirLimits(e summary.Envelope, rows []results.Row) []results.Measurement {
 	var all []results.Measurement
 	failures, used := map[string]int{}, map[string]float64{}
@@ -169,8 +177,9 @@ func nearestTheirLimits(e summary.Envelope, rows []results.Row) []results.Measur
 			}
 		}
 	}
+	own := map[bool]int{false: 1}
 	slices.SortStableFunc(all, func(a, b results.Measurement) int {
-		return cmp.Or(failures[b.Name]-failures[a.Name], cmp.Compare(used[b.Name], used[a.Name]))
+		return cmp.Or(failures[b.Name]-failures[a.Name], own[b.Harness]-own[a.Harness], cmp.Compare(used[b.Name], used[a.Name]))
 	})
 	return all[:min(len(all), maxEnvelopePlots)]
 }
