@@ -196,6 +196,7 @@ func (h *localHost) run(ctx context.Context) error {
 			cmd.Env = append(cmd.Env, name+"="+h.localize(value))
 		}
 		cmd.Stdout, cmd.Stderr, cmd.Cancel = h.log, h.log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+		cmd.WaitDelay = h.launch.StopGrace
 		return cmd.Run()
 	}
 	c, err := placeholder.FromEnv(func(name string) string { return h.localize(h.launch.Env[name]) })

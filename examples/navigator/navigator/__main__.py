@@ -54,7 +54,8 @@ def main() -> None:
             for now, frame in stepped.steps(env["CLOCK_ADDRESS"], fc, gcs):
                 app.tick(lambda: now, frame)
                 publisher.wait()
-            signal.pause()  # time has stopped for good
+            while True:  # time has stopped for good; signal.pause() can sleep through a SIGTERM
+                time.sleep(0.05)
         while True:
             app.tick(time.time, frames.newest())
             time.sleep(0.01)
