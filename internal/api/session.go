@@ -66,9 +66,10 @@ type Setup struct {
 	SecondReceiver     bool
 	SUTTimeout         time.Duration // for a stepped SUT to connect, and to answer a step
 
-	World    sim.World
-	DataKey  string // equal for two scenarios only if their map and recording are
-	Pictures bool   // keep frames in the evidence
+	World       sim.World
+	DataKey     string // equal for two scenarios only if their map and recording are
+	SecretTexts bool   // the SUT's texts may hold a secret, so they stay out of the flight's events
+	Pictures    bool   // keep frames in the evidence
 }
 
 // Event is one thing that a scenario, or the server on its behalf, reports. One field is set.

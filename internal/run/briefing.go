@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"tierloop/e2e"
@@ -10,6 +11,7 @@ import (
 	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
 	"tierloop/internal/docker/compose"
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/fc"
 	"tierloop/internal/service/satmock"
 )
@@ -56,6 +58,7 @@ func (a *attempt) setup() api.Setup {
 		MAVLink: a.controller.Protocol == fc.MAVLink, Booted: a.firmware.Booted, Epoch: options.Epoch, SecondReceiver: options.SecondReceiver,
 		ReplayCeilingM: a.controller.ReplayCeilingM, SUTTimeout: cfg.SUT.Ready.Timeout, World: a.world, DataKey: string(dataKey), Pictures: cfg.Report.Pictures,
 	}
+	s.SecretTexts = slices.ContainsFunc(a.canaries.Permitting(), func(entry string) bool { return entry == results.GCSTlog || entry == a.controller.LogFile })
 	if a.needs(e2e.FlightController) {
 		s.Tap = controlAddress(a.controller.Service)
 	}

@@ -111,8 +111,8 @@ func (r *run) createReport(ctx context.Context) error {
 	}
 	facts := results.Run{
 		ID: r.cfg.Run.ID, Shard: r.cfg.Run.Shard, StartedAt: r.began, Settings: settings, Images: r.images,
-		RequireVerified: r.cfg.Run.RequireVerified,
-		Versions:        map[string]string{"tierloop": version.String()}, Real: map[string]bool{}, CellsConfirmed: map[string]bool{},
+		RequireVerified: r.cfg.Run.RequireVerified, Unquoted: r.canaries.Permitting(),
+		Versions: map[string]string{"tierloop": version.String()}, Real: map[string]bool{}, CellsConfirmed: map[string]bool{},
 		TimingsMS: map[string]int64{"prepare": time.Since(r.began).Milliseconds()},
 	}
 	if r.engine != nil {
@@ -178,7 +178,7 @@ func (r *run) sharedItems() []plan.Item {
 	return plan.Share(r.items, func(a, b *plan.Item) bool {
 		cfg := r.cfgOf(a) // and of b
 		// A real satellite service is not reset, so a scenario must read its audit before the flight.
-		audits := cfg.Satellite.URL != "" && (a.Scenario.Needs|b.Scenario.Needs).Has(e2e.Satellite)
+		audits := cfg.Satellite.URL != "" && (a.Scenario.Needs | b.Scenario.Needs).Has(e2e.Satellite)
 		return !audits && onSteppedClock(cfg, a) == onSteppedClock(cfg, b) && wantsQuiet(cfg, a) == wantsQuiet(cfg, b) &&
 			(a.Scenario.Needs^b.Scenario.Needs)&(e2e.ClosedLoop|e2e.FreshStack) == 0
 	})

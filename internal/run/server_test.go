@@ -176,3 +176,13 @@ func TestAReplayTooHighForTheSimulatorIsNotTheSUTsFault(t *testing.T) {
 	row, _ := only(t, flying("HIGH", func(t *e2e.T) { accurate(t, hop(t)) }), "world.ground_altitude=5950")
 	want(t, row, results.Error, "no replay above 5000 m")
 }
+
+func TestTheReportQuotesNoFileThatMayHoldASecret(t *testing.T) {
+	s := flying("LEAKY", func(t *e2e.T) { accurate(t, hop(t)) })
+	for allow, quoted := range map[string]bool{"other": true, "fdr": false} {
+		_, dir := only(t, s, "canary.allow.passkey=["+allow+"]")
+		if page := string(testenv.Must(os.ReadFile(filepath.Join(dir, results.HTMLFile)))); strings.Contains(page, "outbound_estimate {") != quoted {
+			t.Errorf("with a secret allowed in %s, the FDR is quoted: %v", allow, !quoted)
+		}
+	}
+}

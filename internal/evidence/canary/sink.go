@@ -2,10 +2,13 @@ package canary
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/evidence/scan"
+	"tierloop/internal/evidence/track"
 )
 
 const (
@@ -30,6 +33,17 @@ var sinks = map[string]string{
 	results.AttachmentsDir: "attachment",
 }
 
+// Permitting lists the entries of a row's folder in which some class of secret may appear.
+func (s *Set) Permitting() (entries []string) {
+	allowed := slices.Concat(slices.Collect(maps.Values(s.allow))...)
+	for _, entry := range slices.Sorted(maps.Keys(sinks)) {
+		if slices.Contains(allowed, sinks[entry]) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
 // sinkOf goes by the place in a run's layout alone. The SUT chooses the names
 // below its folders, and must not be able to pick a sink with them.
 func sinkOf(name string) string {
@@ -39,6 +53,8 @@ func sinkOf(name string) string {
 		return "samples"
 	case strings.HasPrefix(name, results.StackDir(1)+"/"):
 		return "service_log"
+	case parts[0] == results.EvidenceDir && len(parts) > 4 && track.IsDir(parts[3]):
+		return "samples"
 	case parts[0] == results.EvidenceDir && len(parts) > 3 && sinks[parts[3]] != "":
 		return sinks[parts[3]]
 	}

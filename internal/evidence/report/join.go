@@ -159,6 +159,7 @@ func joinRuns(parts []*Bundle) results.Run {
 	unscanned := false
 	for _, part := range parts {
 		r := part.Record.Run
+		run.Unquoted = slices.Compact(slices.Sorted(slices.Values(append(run.Unquoted, r.Unquoted...))))
 		run.Shards, run.RequireVerified = append(run.Shards, r), run.RequireVerified || r.RequireVerified
 		if r.StartedAt.Before(run.StartedAt) {
 			run.StartedAt = r.StartedAt

@@ -58,6 +58,8 @@ type Run struct {
 	Bench     json.RawMessage  `json:"bench,omitempty"` // facts about the Tier-2 board
 	TimingsMS map[string]int64 `json:"timings_ms,omitempty"`
 	Scan      *Scan            `json:"secret_scan,omitempty"` // nil: not scanned
+	// Unquoted names the entries of a row's folder in which canary.allow permits a secret. No report copies from them.
+	Unquoted []string `json:"unquoted,omitempty"`
 
 	// RequireVerified makes every requirement that is not deferred a part of the verdict.
 	RequireVerified bool `json:"require_verified,omitempty"`

@@ -118,7 +118,7 @@ func (s *session) observeText(t said) {
 		s.label = label.Label
 		s.labels.add(label)
 	}
-	if f := s.flightAt(t.At); f != nil && !isLabel && (!t.onLink || s.GroundStation == "") {
+	if f := s.flightAt(t.At); f != nil && !isLabel && !s.SecretTexts && (!t.onLink || s.GroundStation == "") {
 		f.event(t.At, track.SUTText, t.Text)
 	}
 }

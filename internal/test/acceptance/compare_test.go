@@ -12,7 +12,7 @@ func TestTwoRunsWithOneSeedAreIdentical(t *testing.T) {
 	t.Parallel()
 	// FT-P-17 is the shortest scenario that leaves evidence in every scope.
 	fly := func(args ...string) *finished {
-		return run(t, append([]string{"-k", "FT-P-17", "--vio-strategy", "okvis2", "--seed", "7"}, args...)...)
+		return run(t, append([]string{"-k", "FT-P-17", "--fc-adapter", "inav", "--vio-strategy", "okvis2", "--seed", "7", "--duration", "15s"}, args...)...)
 	}
 	compare := func(args ...string) *finished {
 		return prepare(t, testenv.Binary(t), append([]string{"compare"}, args...)...).wait()

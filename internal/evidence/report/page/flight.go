@@ -46,6 +46,7 @@ type flightData struct {
 	reader   *track.Reader
 	dir      string
 	failed   bool
+	unquoted []string      // as in results.Run
 	failedAt time.Duration // or noFocus
 }
 
@@ -69,6 +70,7 @@ func loadFlights(record *results.Record, order []int, dir string) (byRow map[int
 				f = all[at]
 			} else {
 				f.ID, all = "flight"+strconv.Itoa(len(all)), append(all, f)
+				f.unquoted = record.Run.Unquoted
 				if f.failed {
 					failed++
 				}
@@ -201,7 +203,7 @@ func (f *flightData) read(fsys fs.FS, n int, focus time.Duration) flightJSON {
 		},
 		func(e track.Event) []any { return []any{word(string(e.Kind)), word(e.Text)} })
 
-	lines := sutLines{fsys: fsys, dir: path.Dir(f.dir), clock: r.Clock(), length: length, limit: readBytes}
+	lines := sutLines{fsys: fsys, dir: path.Dir(f.dir), clock: r.Clock(), length: length, limit: readBytes, unquoted: f.unquoted}
 	if f.failed {
 		lines.limit *= 8
 	}

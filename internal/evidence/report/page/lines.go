@@ -9,6 +9,7 @@ import (
 	"iter"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,12 +25,13 @@ const readBytes = 32 << 20
 
 // sutLines places the SUT's log and FDR on a flight's time.
 type sutLines struct {
-	fsys   fs.FS
-	dir    string // the row's
-	clock  track.Clock
-	length time.Duration
-	limit  int
-	notes  []string
+	fsys     fs.FS
+	dir      string // the row's
+	clock    track.Clock
+	length   time.Duration
+	limit    int
+	notes    []string
+	unquoted []string
 }
 
 type sutLine struct {
@@ -62,6 +64,14 @@ func (s *sutLines) place(stamp time.Time) (at time.Duration, ok bool) {
 	return at, -margin <= at && at <= s.length+margin
 }
 
+func (s *sutLines) mayHoldSecret(name string) bool {
+	may := slices.Contains(s.unquoted, name)
+	if may {
+		s.notes = append(s.notes, name+" is not shown, since canary.allow permits a secret in it")
+	}
+	return may
+}
+
 func (s *sutLines) cut(name string) {
 	s.notes = append(s.notes, fmt.Sprintf("only the first %d MiB of %s were read", s.limit>>20, name))
 }
@@ -83,6 +93,9 @@ func stampOf(line string) (time.Time, bool) {
 
 // log gives a line without a time, as in a stack trace, that of the line before.
 func (s *sutLines) log(yield func(sutLine) bool) {
+	if s.mayHoldSecret(results.SUTLog) {
+		return
+	}
 	file, err := s.fsys.Open(path.Join(s.dir, results.SUTLog))
 	if err != nil {
 		return
@@ -118,6 +131,9 @@ func (s *sutLines) log(yield func(sutLine) bool) {
 }
 
 func (s *sutLines) fdr(yield func(sutLine) bool) {
+	if s.mayHoldSecret(results.FDRDir) {
+		return
+	}
 	records, err := fs.Sub(s.fsys, path.Join(s.dir, results.FDRDir))
 	if err != nil {
 		return
