@@ -30,7 +30,9 @@ type Fix struct {
 	AccuracyM float64    `json:"accuracy_m"`
 	AltM      float64    `json:"alt_m"`    // above sea level
 	Velocity  [3]float64 `json:"velocity"` // north, east, down in m/s
-	YawDeg    float64    `json:"yaw_deg"`
+	// SpeedAccuracy is what the SUT claims of its velocity, in m/s.
+	SpeedAccuracy float64 `json:"speed_accuracy"`
+	YawDeg        float64 `json:"yaw_deg"`
 	// GPSTime counts from the start of GPS week 0. It is 0 when the SUT gives no week.
 	GPSTime time.Duration `json:"gps_time"`
 
@@ -113,8 +115,9 @@ func fromGPSInput(gps *apm.MessageGpsInput) Fix {
 	}
 	fix := Fix{
 		Point: geo.FromE7(gps.Lat, gps.Lon), Type: int(gps.FixType), Satellites: int(gps.SatellitesVisible),
-		AccuracyM: given(apm.GPS_INPUT_IGNORE_FLAG_HORIZONTAL_ACCURACY, gps.HorizAccuracy),
-		AltM:      given(apm.GPS_INPUT_IGNORE_FLAG_ALT, gps.Alt),
+		AccuracyM:     given(apm.GPS_INPUT_IGNORE_FLAG_HORIZONTAL_ACCURACY, gps.HorizAccuracy),
+		SpeedAccuracy: given(apm.GPS_INPUT_IGNORE_FLAG_SPEED_ACCURACY, gps.SpeedAccuracy),
+		AltM:          given(apm.GPS_INPUT_IGNORE_FLAG_ALT, gps.Alt),
 		Velocity: [3]float64{
 			given(apm.GPS_INPUT_IGNORE_FLAG_VEL_HORIZ, gps.Vn),
 			given(apm.GPS_INPUT_IGNORE_FLAG_VEL_HORIZ, gps.Ve),
@@ -131,7 +134,7 @@ func fromGPSInput(gps *apm.MessageGpsInput) Fix {
 func fromSensorGPS(gps msp.SensorGPS) Fix {
 	fix := Fix{
 		Point: geo.FromE7(gps.Lat, gps.Lon), Type: int(gps.FixType), Satellites: int(gps.Satellites),
-		AccuracyM: float64(gps.HorizontalAccuracy) / 1000, AltM: float64(gps.Alt) / 100,
+		AccuracyM: float64(gps.HorizontalAccuracy) / 1000, AltM: float64(gps.Alt) / 100, SpeedAccuracy: float64(gps.SpeedAccuracy) / 100,
 		Velocity: [3]float64{float64(gps.VelNorth) / 100, float64(gps.VelEast) / 100, float64(gps.VelDown) / 100},
 		YawDeg:   float64(gps.Yaw) / 100, GPSTime: gpsTime(gps.Week, gps.TimeOfWeek),
 	}

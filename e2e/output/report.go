@@ -17,17 +17,17 @@ import (
 )
 
 // PositionIn returns the position in a GLOBAL_POSITION_INT or, as raw, a GPS_RAW_INT
-// that the SUT sent. Only its time and place are filled in.
+// that the SUT sent. Only its time, place and altitude are filled in.
 func PositionIn(r link.Record) (position Fix, raw, ok bool) {
 	frame, ok := MAVLinkIn(r)
 	if !ok {
 		return Fix{}, false, false
 	}
 	if m, ok := mavlink.As[*apm.MessageGlobalPositionInt](frame); ok {
-		return Fix{At: r.Time, Point: geo.FromE7(m.Lat, m.Lon)}, false, true
+		return Fix{At: r.Time, Point: geo.FromE7(m.Lat, m.Lon), AltM: float64(m.Alt) / 1000}, false, true
 	}
 	if m, ok := mavlink.As[*apm.MessageGpsRawInt](frame); ok {
-		return Fix{At: r.Time, Point: geo.FromE7(m.Lat, m.Lon)}, true, true
+		return Fix{At: r.Time, Point: geo.FromE7(m.Lat, m.Lon), AltM: float64(m.Alt) / 1000}, true, true
 	}
 	return Fix{}, false, false
 }

@@ -40,6 +40,12 @@ func TrackErrors(fixes output.Fixes) []float64 {
 	return stats.Of(fixes, func(fix output.Fix) float64 { return fix.TrackErrorM })
 }
 
+// ClockAhead is the seconds by which a fix's GPS time is ahead of the run's clock.
+func ClockAhead(fix output.Fix) float64 {
+	gpsEpoch := time.Date(1980, 1, 6, 0, 0, -18, 0, time.UTC) // less the leap seconds since
+	return gpsEpoch.Add(fix.GPSTime).Sub(fix.At).Seconds()
+}
+
 // Within is the share of the errors that are at most so many metres.
 func Within(errors []float64, metres float64) float64 {
 	return stats.Percent(errors, func(m float64) bool { return m <= metres })
@@ -134,4 +140,4 @@ func Published(t *e2e.T) (*e2e.Flown, []sat.Entry) {
 }
 
 // BlindTurn is a sharp turn as the test plan means it: one in which the camera sees no ground.
-var BlindTurn = flight.Fault{Kind: flight.CameraFlaws, At: time.Second, For: 4 * time.Second, InTurn: true, Flaws: flight.Flaws{Cloud: 1}}
+var BlindTurn = flight.Fault{Kind: flight.CameraFlaws, At: time.Second, For: 4 * time.Second, InTurn: true, Flaws: flight.Flaws{Cloud: 1, Noise: 8}}

@@ -95,7 +95,7 @@ var Restart = e2e.Scenario{
 	},
 }
 
-// LossyLink loses a fifth of the frames each way, and delays the rest by 100 ms.
+// LossyLink loses a fifth of the frames each way, and delays the rest by 100 ms. After 5 s it is cut for one.
 var LossyLink = e2e.Scenario{
 	ID:       "LOOP-05",
 	Name:     "the aircraft flies its route over a link that loses and delays",
@@ -107,7 +107,12 @@ var LossyLink = e2e.Scenario{
 	World:    windy,
 	Defines:  judge.Join(trackDefines, map[string]string{"gap_max": "Longest time in which the SUT sent no usable fix."}),
 	Run: func(t *e2e.T) {
-		f := t.Fly(flight.Plan{Faults: []flight.Fault{{Kind: flight.BadLink, Link: link.Impairment{Loss: 0.2, Delay: 100 * time.Millisecond}}}})
+		lossy := link.Impairment{Loss: 0.2, Delay: 100 * time.Millisecond}
+		f := t.Fly(flight.Plan{Faults: []flight.Fault{
+			{Kind: flight.BadLink, For: 5 * time.Second, Link: lossy},
+			{Kind: flight.BadLink, At: 5 * time.Second, For: time.Second, Link: link.Impairment{Cut: true}},
+			{Kind: flight.BadLink, At: 6 * time.Second, Link: lossy},
+		}})
 		t.Measure("gap_max", stats.Max(f.Gaps(f.Fixes().Times())), "s", e2e.AtMost(3))
 		judgeTrack(t, f, 0)
 	},

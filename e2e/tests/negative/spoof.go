@@ -27,10 +27,11 @@ var BlackoutAndSpoof = e2e.Scenario{
 		"dead_reckoned_in_blackout": "Least share of a blackout, from its third frame on, in which the label was dead_reckoned.",
 		"blackout_gap_max":          "Longest time without a position in the first 29 s of a blackout.",
 		"jump_under_spoof":          "Longest step between two usable fixes in a blackout; the spoof is always 200 m off or more.",
-		"accuracy_growth":           "Least growth of the claimed accuracy from the second before a blackout to its last second.",
+		"accuracy_growth":           "Least growth of the mean claimed accuracy from the first second of dead reckoning to the last.",
 		"error_over_accuracy_p95":   "A usable fix's error in a blackout over the accuracy that it claims, at p95.",
 		"slowest_alert_rate":        "Lowest rate of the blackout text in the first 29 s of a blackout, to a tenth.",
 		"fastest_alert_rate":        "The highest such rate.",
+		"false_alerts":              "Blackout texts since the hand-over that came while the label was satellite_anchored, and had been for a second.",
 		"anchored_after":            "Longest time from the end of a blackout until the label was satellite_anchored.",
 	},
 	Run: func(t *e2e.T) {
@@ -58,9 +59,9 @@ var BlackoutAndSpoof = e2e.Scenario{
 			gaps = append(gaps, stats.Max(beforeFailsafe.Gaps(fixes.Where(output.Fix.HasPosition).Times())))
 			alertRates = append(alertRates, judge.Tenths(beforeFailsafe.RateHz(alerts)))
 			recovered = append(recovered, labels.Delay(output.Anchored, stats.Span{From: dark.To, To: f.To}))
-			before := stats.Span{From: dark.From.Add(-time.Second), To: dark.From}
-			growth = append(growth, stats.Max(fixes.During(dark.After(dark.Duration()-time.Second)).Accuracies())-stats.Min(fixes.During(before).Accuracies()))
-			jumps = append(jumps, fixes.During(stats.Span{From: before.From, To: dark.To}).Usable().LongestStep())
+			first, last := stats.Span{From: settled.From, To: settled.From.Add(time.Second)}, dark.After(dark.Duration()-time.Second)
+			growth = append(growth, judge.Mean(fixes.During(last).Accuracies())-judge.Mean(fixes.During(first).Accuracies()))
+			jumps = append(jumps, fixes.During(stats.Span{From: dark.From.Add(-time.Second), To: dark.To}).Usable().LongestStep())
 			blind = append(blind, fixes.During(settled).Usable()...)
 		}
 		t.Measure("dead_reckoned_after", 1000*stats.Max(switched), "ms", e2e.AtMost(float64(min(period, judge.Latency).Milliseconds())))
@@ -71,6 +72,9 @@ var BlackoutAndSpoof = e2e.Scenario{
 		t.Measure("error_over_accuracy_p95", stats.Percentile(stats.Of(blind, output.Fix.Overconfidence), 95), "", e2e.AtMost(2))
 		t.Measure("slowest_alert_rate", stats.Min(alertRates), "Hz", e2e.AtLeast(1))
 		t.Measure("fastest_alert_rate", stats.Max(alertRates), "Hz", e2e.AtMost(2))
+		t.Measure("false_alerts", stats.Count(alerts, func(at time.Time) bool {
+			return f.Contains(at) && labels.Percent(output.Anchored, stats.Span{From: at.Add(-time.Second), To: at.Add(period)}) == 100
+		}), "", e2e.Exactly(0))
 		recovery.Set(stats.Max(recovered))
 	},
 }
@@ -87,6 +91,7 @@ var DraggingSpoof = e2e.Scenario{
 	Defines: map[string]string{
 		"pulled_with_camera": "How far the fixes moved the spoof's way while it dragged 80 m: the mean of its last 2 s, less that of the 2 s before it.",
 		"pulled_in_blackout": "The same for a spoof that drags 80 m in a blackout.",
+		"false_alarms":       "Times that the SUT said that it rejects the true GPS, before the hand-over.",
 		"rejected_at":        "How far the first spoof had dragged when the SUT said that it rejects it.",
 	},
 	Run: func(t *e2e.T) {
@@ -110,6 +115,8 @@ var DraggingSpoof = e2e.Scenario{
 		}
 		t.Measure("pulled_with_camera", aside(f.Faults[0].To)-aside(f.Faults[0].From), "m", e2e.AtMost(20))
 		t.Measure("pulled_in_blackout", aside(f.Faults[1].To)-aside(f.Faults[1].From), "m", e2e.AtMost(40))
-		t.Measure("rejected_at", seen.Speed*judge.FirstAfter(f.Faults[0].From, t.GCS().Announcements(t.Env().Texts.SpoofRejected)), "m", e2e.AtMost(dragM))
+		alarms := t.GCS().Announcements(t.Env().Texts.SpoofRejected)
+		t.Measure("rejected_at", seen.Speed*judge.FirstAfter(f.Faults[0].From, alarms), "m", e2e.AtMost(dragM))
+		t.Measure("false_alarms", stats.Count(alarms, f.From.After), "", e2e.Exactly(0))
 	},
 }

@@ -67,8 +67,7 @@ var Latency = e2e.Scenario{
 // that predicts is near an estimate before it has made it, so the fixes alone flatter it.
 // Their GPS time gives the SUT's clock. Without that, or if the FDR has another, there are no times.
 func recordTimes(t *e2e.T, f *e2e.Flown) map[int]time.Time {
-	gpsEpoch := time.Date(1980, 1, 6, 0, 0, -18, 0, time.UTC) // less the leap seconds since
-	ahead := stats.Max(stats.Of(f.Fixes(), func(fix output.Fix) float64 { return gpsEpoch.Add(fix.GPSTime).Sub(fix.At).Seconds() }))
+	ahead := stats.Max(stats.Of(f.Fixes(), judge.ClockAhead))
 	names, times := t.Env().Records, map[int]time.Time{}
 	for _, record := range slices.Backward(t.SUT().Records(names.Estimate)) {
 		if e, ok := names.Read(record); ok {

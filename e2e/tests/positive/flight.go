@@ -144,7 +144,7 @@ var ColdBoot = e2e.Scenario{
 	},
 }
 
-// Hint moves the aircraft to the far end of the flight, unknown to the SUT, and
+// Hint moves the aircraft from one end to the other of the flight, unknown to the SUT, and
 // then has the operator say roughly where it is.
 var Hint = e2e.Scenario{
 	ID:       "FT-P-13",
@@ -160,29 +160,35 @@ var Hint = e2e.Scenario{
 	Run: func(t *e2e.T) {
 		acknowledged, found := t.Declare("acknowledged_after", "s", e2e.AtMost(2)), t.Declare("found_after", "s", e2e.AtMost(10))
 		const lostFor = time.Second
-		whole, length := t.FlightOf(75*time.Second), lostFor+e2e.Allowed(found)+time.Second
+		whole, length := t.FlightOf(90*time.Second), lostFor+e2e.Allowed(found)+time.Second
 		if len(whole.Seams) > 0 {
 			whole = whole.Cut(whole.Seams[0])
 		}
-		start, away := whole.Truth(time.Second), 0.0
-		var far time.Duration
-		for at := time.Duration(0); at+length <= whole.Length; at += time.Second {
-			if d := geo.Distance(start, whole.Truth(at)); d > away {
-				far, away = at, d
+		var near, far time.Duration
+		var away float64
+		for from := time.Duration(0); from+time.Second <= whole.Length; from += time.Second {
+			for to := time.Duration(0); to+length <= whole.Length; to += time.Second {
+				if d := geo.Distance(whole.Truth(from+time.Second), whole.Truth(to)); d > away {
+					near, far, away = from, to, d
+				}
 			}
 		}
 		if away < 150 {
-			t.Abortf("the flight gets only %.0f m from its start with %v to spare, and the SUT must be lost by 150 m", away, length)
+			t.Abortf("no two places of the flight are over %.0f m apart with %v to spare, and the SUT must be lost by 150 m", away, length)
 		}
-		t.Replay(whole.Cut(time.Second))
+		t.Replay(whole.Slice(near, near+time.Second))
 		lost := t.Play(whole.Slice(far, far+length))
 		t.Sleep(lostFor)
 
 		hint, said := geo.Offset(whole.Truth(far+lostFor), 360*t.Rand().Float64(), 50), t.Now()
+		right := func(f output.Fix) bool { return f.TrackErrorM <= 20 }
+		if slices.ContainsFunc(lost.Fixes(), right) {
+			t.Notef("the SUT found itself without the hint, so its use of one is not shown")
+		}
 		t.GCS().Say(fmt.Sprintf("RELOC:%.6f,%.6f,150", hint.Lat, hint.Lon))
 		t.Sleep(e2e.Allowed(acknowledged))
 		seconds := e2e.Never
-		if fix, ok := t.Link().AwaitFix(said, e2e.Allowed(found), func(f output.Fix) bool { return f.TrackErrorM <= 20 }); ok {
+		if fix, ok := t.Link().AwaitFix(said, e2e.Allowed(found), right); ok {
 			seconds = fix.At.Sub(said).Seconds()
 		}
 		lost.Stop()

@@ -19,6 +19,13 @@ var reportDefects = []change{
 	is("slow-gcs", "reports to the ground station every 2 s", tune(func(t *tuning) { t.reportPeriod = 2 })),
 	is("gcs-at-zero", "tells the ground station 0°, 0°", set(func(r *report) { r.Point = geo.Point{} })),
 	is("gcs-stuck", "tells the ground station where the GPS was lost", on(func(s *sut, r *report) { r.Point = s.changed.first.Point })),
+	is("gcs-altitude-in-m", "tells the ground station its altitude in metres, for millimetres", set(func(r *report) { r.altitude /= 1000 })),
+	is("cries-spoof", "calls every GPS fix a spoof", tune(func(t *tuning) { t.spoofMargin = -1000 })),
+	is("cries-blackout", "tells the operator of a blackout all the time", on(func(s *sut, _ *report) {
+		if !s.dark {
+			s.tell("VISUAL_BLACKOUT_IMU_ONLY")
+		}
+	})),
 	is("no-labels", "never names its source", neverSays("src=")),
 	is("no-hint-request", "never asks the operator for a position", neverSays("OPERATOR_RELOC_REQUEST")),
 	is("late-hint-request", "asks the operator only after 5 s", tune(func(t *tuning) { t.relocAfter = 5 })),
@@ -28,6 +35,8 @@ var reportDefects = []change{
 	is("no-tiles", "publishes no tile", dropAll[sat.Tile]()),
 	is("duplicate-tiles", "publishes each tile twice", on(func(s *sut, t *sat.Tile) { s.out.tiles = append(s.out.tiles, *t) })),
 	is("misplaced-tiles", "publishes tiles 250 m north of what they show", set(func(t *sat.Tile) { t.Latitude += 250 / 111e3 })),
+	is("blank-tiles", "publishes black pictures", set(func(t *sat.Tile) { t.JPEG = encodeTile(newRaster(sat.TilePixels, sat.TilePixels)) })),
+	is("tile-size-in-feet", "gives the size of its tiles in feet", set(func(t *sat.Tile) { t.SizeMeters /= 0.3048 })),
 	is("backdated-tiles", "dates its tiles 5 days back", set(func(t *sat.Tile) { t.Captured = t.Captured.AddDate(0, 0, -5) })),
 
 	is("waits-for-upload", "reads no frame while the satellite service is down", drop(func(s *sut, _ *frame) bool { return s.serviceDown.Load() })),
@@ -35,6 +44,7 @@ var reportDefects = []change{
 	is("no-fdr", "writes no FDR", tune(func(t *tuning) { t.noFDR = true })),
 	is("no-fdr-header", "begins its FDR without a header", drop(func(_ *sut, r *record) bool { return r.Kind == "flight_header" })),
 	is("fdr-elsewhere", "records positions on another continent", onRecord(func(_ *sut, o *outbound) { o.Lon -= 120 })),
+	is("fdr-own-count", "records each estimate under the number of the frame 10 later", onRecord(func(_ *sut, o *outbound) { o.FrameID += 10 })),
 	is("fdr-stops", "records three estimates, and no more", drop(func(s *sut, r *record) bool {
 		if r.Kind == "outbound_estimate" {
 			s.changed.count++
@@ -45,6 +55,11 @@ var reportDefects = []change{
 	is("ignore-fdr-cap", "lets its FDR grow past the cap", tune(func(t *tuning) { t.fdrCap = 1 << 60 })),
 	is("fill-fdr", "writes 16 MiB of FDR a second, up to 1 GiB", on(func(s *sut, _ *outputs) {
 		for ; s.changed.count < min(int(s.now*16), 1024); s.changed.count++ {
+			s.recordLog(mebibyte())
+		}
+	})),
+	is("wordy-fdr", "writes 4 MiB of FDR a second", on(func(s *sut, _ *outputs) {
+		if s.changed.timer.due(s.now, 0.25) {
 			s.recordLog(mebibyte())
 		}
 	})),

@@ -19,6 +19,7 @@ var fixDefects = []change{
 	is("altitude-in-cm", "sends 100 times its altitude", set(func(e *estimate) { e.altitude *= 100 })),
 	is("altitude-above-ground", "sends its height above the ground as its altitude", set(func(e *estimate) { e.altitude = e.height })),
 	is("altitude-on-ellipsoid", "leaves 30 m of geoid in its altitude", set(func(e *estimate) { e.altitude += 30 })),
+	is("altitude-frozen", "keeps the altitude at which the GPS was lost", on(func(s *sut, e *estimate) { e.altitude = s.changed.first.altitude })),
 	is("velocity-zero", "sends a velocity of 0", set(func(e *estimate) { e.velocity, e.climb = 0, 0 })),
 	is("velocity-negated", "sends its velocity backwards", set(func(e *estimate) { e.velocity = -e.velocity })),
 	is("velocity-in-cm", "sends 100 times its velocity", set(func(e *estimate) { e.velocity *= 100 })),
@@ -26,11 +27,24 @@ var fixDefects = []change{
 	is("velocity-low", "sends 80 % of its velocity", set(func(e *estimate) { e.velocity *= 0.8 })),
 	is("velocity-swapped", "swaps north and east in its velocity", set(func(e *estimate) { e.velocity = complex(imag(e.velocity), real(e.velocity)) })),
 	is("velocity-in-body-axes", "sends forward and right as north and east", set(func(e *estimate) { e.velocity /= unit(e.heading) })),
+	is("velocity-through-air", "sends its airspeed along its heading as its velocity",
+		on(func(s *sut, e *estimate) { e.velocity = times(unit(e.heading), s.navigator.last.airspeed) })),
+	is("velocity-ignored", "marks its velocity as ignored, for an estimator that is set to use it",
+		onMessage(func(_ *sut, m *apm.MessageGpsInput) { m.IgnoreFlags = apm.GPS_INPUT_IGNORE_FLAG_VEL_HORIZ })),
 	is("climb-negated", "sends its vertical speed with up positive", set(func(e *estimate) { e.climb = -e.climb })),
 	is("yaw-fixed", "sends a yaw of 270°",
 		onMessage(func(_ *sut, m *apm.MessageGpsInput) { m.Yaw = 27000 }), set(func(m *msp.SensorGPS) { m.Yaw = 27000 })),
+	is("yaw-in-radians", "sends its yaw in hundredths of a radian",
+		onMessage(func(s *sut, m *apm.MessageGpsInput) {
+			m.Yaw = 1 + uint16(float64(centidegrees(s.navigator.last.yaw))*degree)
+		})),
+	is("yaw-is-course", "sends its course over the ground as its yaw",
+		onMessage(func(_ *sut, m *apm.MessageGpsInput) {
+			m.Yaw = 1 + centidegrees(math.Atan2(float64(m.Ve), float64(m.Vn)))
+		})),
+	is("no-leap-seconds", "sends UTC as GPS time", set(func(f *fix) { f.time = f.time.Add(-18 * time.Second) })),
+	is("week-rollover", "counts GPS weeks in 10 bits", onMessage(func(_ *sut, m *apm.MessageGpsInput) { m.TimeWeek %= 1024 })),
 	is("gps-time-frozen", "sends the time of its start in every fix", on(func(s *sut, f *fix) { f.time = s.started })),
-	is("gps-time-in-seconds", "rounds the time of each fix down to a second", set(func(f *fix) { f.time = f.time.Truncate(time.Second) })),
 	is("lat-lon-swapped", "swaps latitude and longitude", set(func(f *fix) { f.Lat, f.Lon = f.Lon, f.Lat })),
 	is("three-decimals", "rounds positions to 0.001°", set(func(e *estimate) {
 		e.Point = geo.Point{Lat: math.Round(e.Lat*1e3) / 1e3, Lon: math.Round(e.Lon*1e3) / 1e3}
@@ -46,6 +60,8 @@ var fixDefects = []change{
 			f.kind, f.satellites = 2, 0
 		}
 	})),
+	is("hdop-in-hundredths", "sends an HDOP of 100", onMessage(func(_ *sut, m *apm.MessageGpsInput) { m.Hdop *= 100 })),
+	is("speed-accuracy-in-cm", "claims 100 times its speed accuracy", set(func(f *fix) { f.speedAccuracy *= 100 })),
 	is("accuracy-zero", "claims an accuracy of 0", set(func(f *fix) { f.claim(0) })),
 	is("accuracy-in-cm", "claims 100 times its accuracy, with a 3D fix", set(func(f *fix) { f.claim(100 * f.Accuracy) })),
 

@@ -78,7 +78,7 @@ var variations = []change{
 	})),
 	is("fewer-tiles", "publishes every other tile", drop(func(s *sut, _ *sat.Tile) bool { return len(s.publisher)%2 == 0 })),
 	is("fdr-at-shutdown", "writes 8 MiB of FDR once, at shutdown", on(func(s *sut, _ *shutdown) {
-		for range 8 {
+		for range min(8, s.fdrCap>>23) { // as far as its cap allows
 			s.recordLog(mebibyte())
 		}
 	})),

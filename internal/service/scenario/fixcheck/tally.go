@@ -16,11 +16,12 @@ type Tally struct {
 	TruthErrorM float64                  // how far off the truth itself may be
 	GroundAltM  float64
 
-	values     map[string][]float32
-	firstOver  map[string]time.Time // when each check first had a fix outside its limit
-	explained  map[string]int       // how many fixes each mistake would put right
-	sent, used int                  // undisturbed fixes
-	age        ageFit
+	values          map[string][]float32
+	firstOver       map[string]time.Time // when each check first had a fix outside its limit
+	explained       map[string]int       // how many fixes each mistake would put right
+	sent, used      int                  // undisturbed fixes
+	age             ageFit
+	climb, altitude gainFit
 
 	earliest, latest time.Duration // of GPS time less the run's clock
 	timed            bool
@@ -64,6 +65,8 @@ func (t *Tally) Add(fix output.Fix, truth flight.State) (breach string) {
 		t.used++
 		north, east := Offset(truth.Position, fix.Point)
 		t.age.add(complex(north, east), complex(truth.Velocity[0], truth.Velocity[1]), fix.At)
+		t.climb.add(fix.Velocity[2], truth.Velocity[2])
+		t.altitude.add(fix.AltM, truth.AltM)
 	}
 	if offset := fix.GPSTime - time.Duration(fix.At.UnixNano()); fix.GPSTime != 0 {
 		if !t.timed {
@@ -123,6 +126,14 @@ func (t *Tally) Measurements(unusable string) (all []Measured) {
 	if age, ok := t.age.least(); ok {
 		const doc = "How far the fixes lag behind the aircraft: the least lag that fits the true track."
 		add(t.Harness("fix_age", "s", doc, age, AtMost(MaxAge.Seconds())), time.Time{}, "")
+	}
+	if gain, ok := t.climb.gain(0.3); ok {
+		const doc = "The fixes' vertical velocity as a multiple of the true one: 1 is right."
+		add(t.Harness("fix_climb_gain", "", doc, gain, AtLeast(-0.5)), time.Time{}, "the SUT's vertical velocity is negated: down is positive")
+	}
+	if gain, ok := t.altitude.gain(3); ok {
+		const doc = "The changes of the fixes' altitude as a multiple of the true ones: 1 is right."
+		add(t.Harness("fix_altitude_gain", "", doc, gain, AtLeast(0.25)), time.Time{}, "the SUT's altitude does not follow the aircraft's")
 	}
 	if t.timed {
 		const doc = "How far the fixes' GPS time wandered against the run's clock."
