@@ -1,10 +1,12 @@
 package acceptance
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"tierloop/internal/evidence/results"
 	"tierloop/internal/test/exampletest"
 	"tierloop/internal/test/testenv"
 )
@@ -73,4 +75,49 @@ func TestAPytestCaseCostsOnlyItsOwnRow(t *testing.T) {
 		t.Errorf("one shard of two cases lists:\n%s", listed)
 	}
 	invoke("run").write("checks/test_broken.py", "import nothing_such").finish().wantExit(2, "cannot list the cases of PY", "nothing_such")
+}
+
+const twinCase = `def test_twin(flight, scenario):
+    flight.blackout(at=2, seconds=5, spoof=True)
+    flight.bad_link(at=10, loss=0.3)
+    flown = flight.fly(20)
+    scenario.measure("error_p95", flown.error.percentile(95), "m", max=50)
+    scenario.measure("dark_fixes", len(flown.fixes.during(flown.faults[0])), min=1)
+`
+
+func TestPytestAndGoMeasureTheSame(t *testing.T) {
+	t.Parallel()
+	f := prepare(t, drill(t), "run", "-k", "twin", "--fc-adapter", "ardupilot", "--vio-strategy", "okvis2", "--workers", "1").
+		withCases(twinCase).finish().wantExit(0)
+	rows := f.record().Rows
+	rows = slices.DeleteFunc(rows, func(row results.Row) bool { return row.Clock != results.Stepped })
+	if len(rows) != 2 || len(rows[0].Measurements) < 10 || !reflect.DeepEqual(rows[0].Measurements, rows[1].Measurements) {
+		for _, row := range rows {
+			t.Log(row.TestID, row.Measurements)
+		}
+		t.Errorf("want two stepped rows with the same measurements\n%s", f.Output)
+	}
+}
+
+func TestTheScaffoldsCasesJudgeTheExample(t *testing.T) {
+	fullOnly(t)
+	invoke := func(t *testing.T, args ...string) *finished {
+		image := exampletest.Image(t)
+		return inProject(t, testenv.Binary(t), slices.Concat([]string{"run", "--fc", "stand-in", "--data", "synthetic", "--vio-strategy", "okvis2"}, onArduPilot, args)...).
+			edit("tierloop.yaml", "# image: my-sut:latest", "{image: "+image+", clock: stepped}").
+			edit("tierloop.yaml", "# scenarios:\n#   - e2e/flights", "scenarios:\n  - e2e/flights").
+			edit("e2e/flights/pytest.yaml", "my-checks:latest", image).finish()
+	}
+	sound := invoke(t, "-k", "^OURS").wantExit(0)
+	for _, c := range []struct{ id, mistake, message string }{
+		{"OURS.test_survives_a_spoofed_blackout", "follow-spoof", "flown.error.percentile(95) < 50"},
+		{"OURS.test_copes_with_a_lossy_link-0.3", "count-samples", "error_p95 is"},
+		{"OURS.test_reaches_the_waypoints", "bias", "off_route_m"},
+		{"OURS.test_recovers_from_a_restart", "need-gps", "waited 30 s for a fix"},
+	} {
+		t.Run(c.mistake, func(t *testing.T) {
+			sound.wantRows(c.id, "PASS")
+			invoke(t, "-k", c.id, "--set", "sut.env.NAV_MISTAKES="+c.mistake).wantExit(1).wantRows(c.id, "FAIL", c.message)
+		})
+	}
 }

@@ -7,6 +7,9 @@ import (
 
 	"tierloop/e2e"
 	"tierloop/e2e/fdr"
+	"tierloop/e2e/flight"
+	"tierloop/e2e/link"
+	"tierloop/e2e/stats"
 )
 
 var sound = []e2e.Scenario{
@@ -17,6 +20,16 @@ var sound = []e2e.Scenario{
 	{ID: "OK-ALL", Name: "needs every service", Needs: e2e.SUT | e2e.FlightController | e2e.GroundStation | e2e.Satellite, Length: e2e.Length{Quick: time.Second, Full: time.Second}, Run: watch},
 	{ID: "OK-QUIET", Name: "runs alone", Needs: e2e.SUT | e2e.QuietMachine, Run: watch},
 	{ID: "OK-HERMETIC", Name: "has a stack of its own", Needs: e2e.SUT | e2e.FreshStack, Run: watch},
+	// The tests have the same in pytest.
+	{ID: "TWIN", Name: "flies through faults", Needs: e2e.Flying, Stepped: true, Run: func(t *e2e.T) {
+		f := t.Fly(flight.Plan{Length: 20 * time.Second, Faults: []flight.Fault{
+			{Kind: flight.BlackFrames, At: 2 * time.Second, For: 5 * time.Second},
+			{Kind: flight.HoppingSpoof, At: 2 * time.Second, For: 5 * time.Second},
+			{Kind: flight.BadLink, At: 10 * time.Second, Link: link.Impairment{Loss: 0.3}},
+		}})
+		t.Measure("error_p95", stats.Percentile(f.Fixes().Errors(), 95), "m", e2e.AtMost(50))
+		t.Measure("dark_fixes", float64(len(f.Fixes().During(f.Faults[0]))), "", e2e.AtLeast(1))
+	}},
 	{ID: "OK-RESTART", Name: "restarts and kills the SUT", Needs: e2e.SUT, Run: func(t *e2e.T) {
 		t.Cleanup(func() { t.Attach("../cleanup.txt", []byte("ran")) })
 		awaitStarts(t, 1)
