@@ -1,6 +1,7 @@
 """Joins the navigator to the camera, the links and the recorder. Its times are Unix times."""
 
 import logging
+import math
 import re
 from datetime import datetime, timedelta, timezone
 from typing import Callable, Optional
@@ -8,7 +9,7 @@ from typing import Callable, Optional
 from .autopilot import Autopilot
 from .camera import BadFrame, Frame
 from .geo import Point
-from .messages import ANCHORED, DEAD_RECKONED, PROPAGATED, Fix
+from .messages import ANCHORED, DEAD_RECKONED, PROPAGATED, Fix, Gps
 from .navigator import WIDE_SEARCH, Navigator
 from .publisher import Publisher
 from .recorder import ESTIMATE, Recorder
@@ -28,6 +29,7 @@ class App:
         self.recorder, self.publisher, self.jpeg_of = recorder, publisher, jpeg_of
         self.fixes, self.positions = Every(0.2), Every(0.6)
         self.started = False
+        self.last_sent: Optional[Point] = None  # before this start
         self.newest = -1  # frame number
         self.pending: Optional[tuple[Frame, float, float]] = None  # with its capture time and when it appeared
         self.disagreeing_since: Optional[float] = None
@@ -39,7 +41,7 @@ class App:
             self._start(now, newest_frame)
         for sample in self.autopilot.poll(now):
             self.navigator.feed(sample)
-        if self.autopilot.gps:
+        if self.autopilot.gps and not self._is_echo(self.autopilot.gps):
             self.navigator.start_from(self.autopilot.gps)
         # A spoofer can move the altitude too.
         if self.autopilot.ground_altitude is not None and self.disagreeing_since is None and (
@@ -61,8 +63,13 @@ class App:
             log.warning("refusing %d blocks of the map, whose tiles are over %d days old", stale, MAX_TILE_AGE.days)
             self.recorder.write(now, "tile-load-rejected", reason="stale", blocks=stale)
         if last := self.recorder.last_estimate():
-            self.navigator.hint = Point(last["lat"], last["lon"]), WIDE_SEARCH
+            self.last_sent = Point(last["lat"], last["lon"])
+            self.navigator.hint = self.last_sent, WIDE_SEARCH
             self.navigator.ground_altitude = last["ground_alt_m"]
+
+    def _is_echo(self, gps: Gps) -> bool:
+        """After a restart in flight, the autopilot goes on reporting our last fix as its receiver's."""
+        return self.last_sent is not None and gps.point.distance(self.last_sent) < 10 and math.hypot(*gps.velocity) > 5
 
     def _obey(self, text: str, now: float) -> None:
         if command := RELOC.match(text):

@@ -24,6 +24,7 @@ class ArduPilot(Autopilot):
         self.heartbeats, self.requests = Every(1), Every(0.3)
         self.params: dict[str, float] = {}
         self.asked = 0  # times that we have asked a live autopilot for GPS2_TYPE
+        self.claimed = 0.0  # the accuracy of the last fix
         self.taking_over = False
         self.has_receiver_fix = False
         self.height: Optional[float] = None
@@ -56,10 +57,15 @@ class ArduPilot(Autopilot):
         if "GPS2_TYPE" not in self.params and self.asked < 3:
             return  # we do not know yet which receiver we are
         week, week_ms = gps_time(now)
+        # The estimator refuses a jump that claims to be exact, so after a blackout our claim narrows only slowly.
+        accuracy = max(fix.accuracy, 0.96 * self.claimed)
+        self.claimed = accuracy if fix.type == 3 else max(self.claimed, 50)
+        # It levels its attitude by our velocity, and we rectify by that attitude. Trust would make the two swing.
+        speed_accuracy = max(fix.speed_accuracy, 0.9)
         dilution = min(max(fix.accuracy / 5, 0.8), 99)
         self.channel.send(
             mavlink.GPS_INPUT, round(now * 1e6), week_ms, round(fix.point.lat * 1e7), round(fix.point.lon * 1e7),
-            fix.altitude, dilution, dilution, *fix.velocity, fix.speed_accuracy, fix.accuracy, fix.vertical_accuracy,
+            fix.altitude, dilution, dilution, *fix.velocity, speed_accuracy, accuracy, fix.vertical_accuracy,
             0, week, int(self._second_receiver()), fix.type, SATELLITES)
 
     def say(self, text: str) -> None:

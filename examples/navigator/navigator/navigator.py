@@ -106,7 +106,7 @@ class Navigator:
         x, p = self.kalman.predict(now)
         height = -x[DOWN]
         # The map's own error, and that of the attitude, do not average out.
-        accuracy = math.sqrt(np.trace(p[PLACE, PLACE]) + 1 + (0.015 * height) ** 2)
+        accuracy = math.sqrt(np.trace(p[PLACE, PLACE]) + 1 + (0.025 * height) ** 2)
         fix_type = 3 if accuracy <= MAX_ACCURACY_3D else 2
         if accuracy > MAX_ACCURACY or blind >= MAX_BLIND:
             accuracy, fix_type = 999, 1
