@@ -341,7 +341,7 @@ def loop() -> Flight:
     return Flight()
 
 
-_FLYING = ["sut", "flight_controller", "flight_data", "tile_cache"]
+_FLYING = ["sut", "flight_controller", "ground_station", "flight_data", "tile_cache"]
 _NEEDS = {"sut": ["sut"], "link": ["sut", "flight_controller"], "gcs": ["sut", "ground_station"], "flight": _FLYING,
           "loop": [*_FLYING, "closed_loop"]}
 _NOT_FINITE = {"NaN": math.nan, "+Inf": math.inf, "-Inf": -math.inf}

@@ -183,6 +183,9 @@ func (r Row) ErrorMessage() string {
 	if len(r.StandIns) > 0 {
 		parts = append(parts, "stand-in: "+strings.Join(r.StandIns, ", "))
 	}
+	if r.Rendered {
+		parts = append(parts, "rendered frames")
+	}
 	if r.Message != "" {
 		parts = append(parts, r.Message)
 	}

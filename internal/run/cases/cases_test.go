@@ -185,7 +185,7 @@ class TestB:
 	for _, c := range testenv.Must(entry.Cases(collected)) {
 		got = append(got, fmt.Sprint(c.ID, " ", c.Name, " ", c.TracesTo, c.Needs.Names(), c.Length.Quick, c.Budget, " ", c.Adapter))
 	}
-	const a = " [AC-1 AC-2] [sut flight_controller flight_data tile_cache] 7.5s 5s inav\n"
+	const a = " [AC-1 AC-2] [sut flight_controller ground_station flight_data tile_cache] 7.5s 5s inav\n"
 	want := "MY-01-3 test_it.py::test_a[3]" + a + "MY-01-a_b-65a44b test_it.py::test_a[a b]" + a + "MY-01-a_b-b30c7e test_it.py::test_a[a/b]" + a +
 		"OURS.TestB.test_b test_it.py::TestB::test_b [AC-1] [sut ground_station satellite] 2s 5s "
 	if strings.Join(got, "\n") != want {

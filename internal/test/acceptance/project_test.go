@@ -139,7 +139,7 @@ func TestTheScaffoldsMakeTargetsRun(t *testing.T) {
 	i.write("shell/sh", staticBusybox(t)).write("shell/Dockerfile", "FROM scratch\nCOPY sh /bin/sh\n")
 	docker(t, "build", "--quiet", "--tag", shell, filepath.Join(i.Dir, "shell"))
 	defer docker(t, "rmi", shell)
-	i.edit("tierloop.yaml", "# scenarios:", "scenarios:").edit("e2e/scenarios/commands.yaml", "busybox:1.37", shell)
+	i.edit("tierloop.yaml", "# scenarios:", "scenarios: [e2e/scenarios/commands.yaml]").edit("e2e/scenarios/commands.yaml", "busybox:1.37", shell)
 	i.finish().wantExit(0).wantRows("EXAMPLE-02", "PASS")
 
 	i = inProject(t, "make", "run-scenarios", "HARNESS_SRC="+testenv.Root(t), selection+"EXAMPLE-01")

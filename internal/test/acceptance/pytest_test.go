@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"tierloop/internal/evidence/results"
 	"tierloop/internal/test/exampletest"
 	"tierloop/internal/test/testenv"
 )
@@ -77,7 +76,10 @@ func TestAPytestCaseCostsOnlyItsOwnRow(t *testing.T) {
 	invoke("run").write("checks/test_broken.py", "import nothing_such").finish().wantExit(2, "cannot list the cases of PY", "nothing_such")
 }
 
-const twinCase = `def test_twin(flight, scenario):
+// twinCase has the id of the drill's scenario, since the id seeds the faults.
+const twinCase = `import pytest
+@pytest.mark.scenario(id="TWIN")
+def test_twin(flight, scenario):
     flight.blackout(at=2, seconds=5, spoof=True)
     flight.bad_link(at=10, loss=0.3)
     flown = flight.fly(20)
@@ -87,15 +89,11 @@ const twinCase = `def test_twin(flight, scenario):
 
 func TestPytestAndGoMeasureTheSame(t *testing.T) {
 	t.Parallel()
-	f := prepare(t, drill(t), "run", "-k", "twin", "--fc-adapter", "ardupilot", "--vio-strategy", "okvis2", "--workers", "1").
-		withCases(twinCase).finish().wantExit(0)
-	rows := f.record().Rows
-	rows = slices.DeleteFunc(rows, func(row results.Row) bool { return row.Clock != results.Stepped })
-	if len(rows) != 2 || len(rows[0].Measurements) < 10 || !reflect.DeepEqual(rows[0].Measurements, rows[1].Measurements) {
-		for _, row := range rows {
-			t.Log(row.TestID, row.Measurements)
-		}
-		t.Errorf("want two stepped rows with the same measurements\n%s", f.Output)
+	args := append([]string{"run", "-k", "TWIN", "--vio-strategy", "okvis2"}, onArduPilot...)
+	inGo := prepare(t, drill(t), args...).finish().wantExit(0).record().Rows[0]
+	inPython := prepare(t, testenv.Binary(t), args...).withCases(twinCase).finish().wantExit(0).record().Rows[0]
+	if len(inGo.Measurements) < 10 || !reflect.DeepEqual(inGo.Measurements, inPython.Measurements) {
+		t.Errorf("Go measured %v\npytest measured %v", inGo.Measurements, inPython.Measurements)
 	}
 }
 
