@@ -114,7 +114,7 @@ func (r rules) item(e entry, cell results.Cell, v Variant) Item {
 	case s.Needs.Has(e2e.Bench) && r.Tier != results.Tier2:
 		it.SkipReason = ReasonTier2Only
 	case lacks != "":
-		it.SkipReason = lacks
+		it.SkipReason, it.SyntheticOnly = lacks, s.World.RouteName != "" && len(s.Settings) == 0
 	case expected == results.XFail:
 		it.Mitigation, it.ExpectedFailure, it.ExpectedOn = mitigation, r.matrix.Cite(mitigation), declared.Measurements
 	}

@@ -1,12 +1,15 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"tierloop/e2e/tests"
 
 	"github.com/mattn/go-shellwords"
 	"github.com/spf13/pflag"
@@ -84,5 +87,38 @@ func TestOnlyKeysOfTheStackSplitARun(t *testing.T) {
 	}
 	if fmt.Sprint(got) != "[1m0s 2 8 true 2m0s 2 8 true]" {
 		t.Error(got)
+	}
+}
+
+// A scenario that real parts cannot run, or a requirement without one, would keep every release from passing.
+func TestTheStarterSuiteCanMeetRequireVerified(t *testing.T) {
+	settings := []string{"run.full=true", "run.require_real=true", "sut.image=nav", "bench.host=board", "data.dir=" + t.TempDir(), "world.map=" + t.TempDir()}
+	for _, s := range tests.All() {
+		for _, key := range s.Settings {
+			settings = append(settings, key+"="+cmp.Or(map[string]string{"sut.fdr.small_cap": "65536"}[key], "NAME"))
+		}
+	}
+	var tiers [2]results.Record
+	for i := range tiers {
+		cfg := testenv.Must(config.Load(config.Source{Set: append(settings, fmt.Sprint("run.tier=", i+1))}))
+		p := testenv.Must(Plan(t.Context(), cfg, tests.All()))
+		tiers[i].Plan = p.Stored
+		for _, item := range p.Items {
+			row := item.Row()
+			switch row.Result, row.Rendered = results.Pass, item.Scenario.Needs.Has(e2e.ClosedLoop); {
+			case item.SkipReason != "":
+				row.Result, row.Message = results.Skip, item.SkipReason
+			case item.ExpectedFailure != "":
+				row.Result = results.XFail
+			}
+			tiers[i].Rows = append(tiers[i].Rows, row)
+		}
+	}
+	if len(tiers[0].Unverified()) == 0 {
+		t.Error("Tier-1 alone verifies what needs a bench")
+	}
+	tiers[1].Borrow(&tiers[0])
+	for _, c := range tiers[1].Unverified() {
+		t.Errorf("%s is %s: %s", c.ID, c.Level, strings.Join(c.Why, "; "))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"tierloop/internal/base/exit"
 	"tierloop/internal/evidence/report/page"
 	"tierloop/internal/evidence/results"
+	"tierloop/internal/evidence/summary"
 )
 
 var moods = map[exit.Code]string{exit.Verified: "good", exit.Failed: "bad", exit.NoVerdict: "unknown"}
@@ -49,5 +50,8 @@ func (t trend) plot() results.Plot {
 		series.Points = append(series.Points, page.Samples(float64(n+1), values)...)
 	}
 	m := t.measurement
+	if summary.Used(m) < 0.25 { // so far a limit would flatten the trend
+		m.Limit = results.Limit{}
+	}
 	return results.Plot{Title: m.Name, Unit: m.Unit, Limit: m.Limit, Series: []results.Series{series}}.Thinned()
 }

@@ -101,7 +101,7 @@ func (r *Record) Coverage() []Coverage {
 				add(Requirement{ID: id, Text: "(not in the traceability matrix)", Status: Covered})
 			}
 			byID[id].lines[lineOf(row)] = true
-			if excused := row.Result == Skip && row.Mitigation != "" && passed[anyAdapter(row)]; !excused {
+			if excused := row.Result == Skip && (row.SyntheticOnly || row.Mitigation != "" && passed[anyAdapter(row)]); !excused {
 				byID[id].count(row)
 			}
 		}
@@ -181,6 +181,8 @@ func (t *tally) judge(traced int, unfinished bool) Coverage {
 		t.because("no scenario traces to it")
 	case ran == 0:
 		t.because("not selected")
+	case len(t.results) == 0:
+		t.because("only the synthetic world can test it")
 	case ran < traced:
 		t.because(fmt.Sprintf("only %d of its %d scenario cells were selected", ran, traced))
 	}

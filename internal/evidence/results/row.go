@@ -61,6 +61,8 @@ type Planned struct {
 	// expects to fail; SkipReason is set on every line that is not run.
 	Mitigation string `json:"mitigation,omitempty"`
 	SkipReason string `json:"skip_reason,omitempty"`
+	// SyntheticOnly marks a line that no run on real data can have, so that its skip holds no requirement back.
+	SyntheticOnly bool `json:"synthetic_only,omitempty"`
 }
 
 // Setting is one configuration key with a value.
