@@ -46,7 +46,7 @@ linters:
           deny:
             - pkg: tierloop/internal/docker
               desc: what runs inside the stack does not drive it
-            - pkg: tierloop/internal/config
+            - pkg: tierloop/internal/config$
               desc: it is handed what it needs
             - pkg: tierloop/internal/bench
               desc: it sees both tiers through the coordinator

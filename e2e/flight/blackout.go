@@ -89,7 +89,6 @@ func encodeJPEG(img image.Image) []byte {
 	return out.Bytes()
 }
 
-
 // hopper returns a function that spoofs one row after another.
 func hopper(seed uint64) func(Row) *Fix {
 	random := rand.New(rand.NewPCG(seed, 2))

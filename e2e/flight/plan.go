@@ -70,7 +70,7 @@ const (
 	MalformedFrames FaultKind = "malformed" // one of BadImages after each good frame
 	Spoof           FaultKind = "spoof"
 	HoppingSpoof    FaultKind = "hopping_spoof" // as in WithBlackout
-	Jam FaultKind = "jam" // of the aircraft's own GPS, beside which the SUT is the second receiver
+	Jam             FaultKind = "jam"           // of the aircraft's own GPS, beside which the SUT is the second receiver
 	BadLink         FaultKind = "link"
 )
 

@@ -52,7 +52,7 @@ func Min(values []float64) float64 { return Percentile(values, 0) }
 // Span is a stretch of the run's clock, which includes From and not To.
 type Span struct {
 	From time.Time `json:"from"`
-	To time.Time `json:"to"`
+	To   time.Time `json:"to"`
 }
 
 // Contains reports whether a time is in the span.

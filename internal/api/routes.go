@@ -89,7 +89,7 @@ var (
 	Say        = Route[string, None]{"/v1/gcs/say", NeedGroundStation, "Has the ground station send the SUT a STATUSTEXT."}
 )
 
-// FDRPath, with a file's name after it, is where a GET reads the FDR.
+// FDRPath is where a GET reads the FDR, with a file's name after it.
 const FDRPath = "/v1/fdr/files/"
 
 // Brief starts a scenario.

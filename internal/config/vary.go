@@ -98,9 +98,10 @@ var rangePattern = regexp.MustCompile(`^(-?\d+(?:\.\d+)?)([a-zA-Z]*)\.\.(-?\d+(?
 func axisValues(list string) (values []string, err error) {
 	depth, start, seen := 0, 0, map[string]bool{}
 	for i, r := range list + "," {
-		if r == '[' {
+		switch r {
+		case '[':
 			depth++
-		} else if r == ']' {
+		case ']':
 			depth--
 		}
 		if r != ',' || depth > 0 && i < len(list) {

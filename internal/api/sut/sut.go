@@ -19,9 +19,9 @@ type Launch struct {
 // Health is the state of the SUT's latest start.
 type Health struct {
 	Running   bool `json:"running"`
-	ExitCode  int  `json:"exit_code"` // once it has stopped; 128+n for signal n
+	ExitCode  int  `json:"exit_code"`  // once it has stopped; 128+n for signal n
 	OOMKilled bool `json:"oom_killed"` // the kernel killed it, or one of its processes, for memory
-	Restarts  int  `json:"restarts"` // starts that the harness did not ask for
+	Restarts  int  `json:"restarts"`   // starts that the harness did not ask for
 	// Check is the verdict of the image's own health check: "", "starting",
 	// "healthy" or "unhealthy".
 	Check string `json:"check"`

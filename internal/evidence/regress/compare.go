@@ -72,7 +72,7 @@ type history struct {
 	rows  [][]*results.Row
 }
 
-func label(row *results.Row) string { return row.ID() + " " + row.Cell.String() }
+func label(row *results.Row) string { return fmt.Sprintf("%s %s", row.ID(), row.Cell) }
 
 func compare(run *results.Record, baselines []*results.Record, o Options) *comparison {
 	c := &comparison{options: o, findings: map[kind][]finding{}, tolerancesUsed: map[string]bool{}}

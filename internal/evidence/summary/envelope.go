@@ -158,7 +158,7 @@ func (p Point) outcome() string {
 	case p.Passed == p.Judged:
 		return "passes"
 	}
-	return "passes " + p.Rate.String()
+	return "passes " + p.String()
 }
 
 // Words says where the SUT passes and where it stops, a sentence for each line.
@@ -168,7 +168,7 @@ func (e Envelope) Words() []string {
 		if p.Judged == 0 {
 			return []string{p.outcome() + " with any seed"}
 		}
-		return []string{"over the seeds, passes " + p.Rate.String() + because(p)}
+		return []string{"over the seeds, passes " + p.String() + because(p)}
 	}
 	var sentences []string
 	for _, line := range e.Lines {

@@ -193,9 +193,9 @@ class TestB:
 	}
 
 	_, err = entry.Cases([]command.Collected{
-		{Node: "a.py::one", Keys: json.RawMessage(`{"lenght": 3}`)}, {Node: "a.py::two", Keys: json.RawMessage(`{"needs": ["gps"]}`)},
+		{Node: "a.py::one", Keys: json.RawMessage(`{"duration": 3}`)}, {Node: "a.py::two", Keys: json.RawMessage(`{"needs": ["gps"]}`)},
 	})
-	testenv.WantError(t, err, `a.py::one: unknown key "lenght"`, `a.py::two: needs has "gps"`)
+	testenv.WantError(t, err, `a.py::one: unknown key "duration"`, `a.py::two: needs has "gps"`)
 }
 
 func TestAFailedCollectionSaysWhy(t *testing.T) {

@@ -67,7 +67,10 @@ func (s slopes) patches(side int) (patches []patch) {
 // square2 yields the points of a square, row by row.
 func square2(side int) func(func(image.Point) bool) {
 	return func(yield func(image.Point) bool) {
-		for i := 0; i < side*side && yield(image.Pt(i%side, i/side)); i++ {
+		for i := range side * side {
+			if !yield(image.Pt(i%side, i/side)) {
+				return
+			}
 		}
 	}
 }

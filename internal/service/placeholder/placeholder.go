@@ -59,7 +59,7 @@ type sut struct {
 	status
 }
 
-// ErrKilled, as the cause that ends Run's context, stands for SIGKILL: the SUT writes nothing more.
+// ErrKilled stands for SIGKILL, as the cause that ends Run's context: the SUT writes nothing more.
 var ErrKilled = errors.New("killed")
 
 // Run is the SUT, until ctx ends. Several can run in one process.

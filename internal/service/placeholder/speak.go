@@ -182,7 +182,7 @@ func centidegrees(radians float64) uint16 {
 
 // gpsTime returns the GPS week, and the milliseconds into it.
 func gpsTime(t time.Time) (week uint16, ms uint32) {
-	const leapSeconds, weekMS = 18 * time.Second, 7 * 24 * 3600 * 1000
-	since := t.Add(leapSeconds).Sub(time.Date(1980, 1, 6, 0, 0, 0, 0, time.UTC)).Milliseconds()
+	const aheadOfUTC, weekMS = 18 * time.Second, 7 * 24 * 3600 * 1000
+	since := t.Add(aheadOfUTC).Sub(time.Date(1980, 1, 6, 0, 0, 0, 0, time.UTC)).Milliseconds()
 	return uint16(since / weekMS), uint32(since % weekMS)
 }

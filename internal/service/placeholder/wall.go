@@ -26,7 +26,8 @@ func driveByWallClock(ctx context.Context, s *sut, r *recorder) error {
 	tasks.Go(func() { gcs.keep(ctx, "udp", s.gcsAddress) })
 	tasks.Go(func() {
 		for tile := range tiles.until(ctx) {
-			for !s.upload(ctx, tile) && poll.Sleep(ctx, uploadRetry) {
+			for ctx.Err() == nil && !s.upload(ctx, tile) {
+				poll.Sleep(ctx, uploadRetry)
 			}
 		}
 	})

@@ -90,7 +90,9 @@ func (f *sortie) spoof(row flight.Row, at time.Time) *flight.Fix {
 func (f *sortie) disturbed(at time.Time) bool {
 	blinding := []flight.FaultKind{flight.BlackFrames, flight.NoFrames, flight.CameraFlaws}
 	return f.plan.Unaided || f.session.excused(at) || at.Before(f.blindUntil) ||
-		slices.ContainsFunc(f.faults, func(fault *fault) bool { return slices.Contains(blinding, fault.Kind) && fault.inForce(at, recoveryTime) })
+		slices.ContainsFunc(f.faults, func(fault *fault) bool {
+			return slices.Contains(blinding, fault.Kind) && fault.inForce(at, recoveryTime)
+		})
 }
 
 func (f *sortie) faultsAt(at time.Time) string {

@@ -71,8 +71,8 @@ type pictures struct {
 	black      []byte
 	poses      []flight.State // of the frames that a scenario has been given by name
 
-	tiles     []flight.Tile
-	elsewhere *camera.Camera // looks at the tile cache
+	tiles         []flight.Tile
+	elsewhere     *camera.Camera // looks at the tile cache
 	elsewhereZoom int
 
 	// The picture before, which a hover shows again and again.

@@ -77,7 +77,7 @@ var exercises = map[string]exercise{
 	"verify":             {"$RUN", 0, ""},
 	"merge":              {"$RUN --out merged", 0, ""},
 	"compare":            {"$RUN $RUN", 3, ""},
-	"regress":            {"$RUN $RUN", 3, ""},
+	"regress":            {"$RUN $RUN", 2, ""},
 	"import flight":      {"passkey secrets --out flight", 2, ""},
 	"import map":         {"passkey --out map", 2, ""},
 	"import stills":      {". --out stills", 2, ""},

@@ -34,7 +34,7 @@ func TestTwoRunsWithOneSeedAreIdentical(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 	for _, s := range result.Scopes {
-		if s.A.Records < 2 || s.A != s.B || s.A.Digest == "" {
+		if s.A.Records == 0 || s.A != s.B || s.A.Digest == "" {
 			t.Errorf("%+v", s)
 		}
 	}

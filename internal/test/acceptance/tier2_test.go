@@ -298,18 +298,18 @@ func TestAPoorLinkNeverFailsASoundSUT(t *testing.T) {
 		return b.script(append(args, "--set", "bench.ssh_config="+overCable)...)
 	}
 
-	t.Run("a round trip of 200 ms", func(t *testing.T) {
+	t.Run("a round trip of 200 ms", func(*testing.T) {
 		cable.Slow(200 * time.Millisecond)
 		defer cable.Slow(0)
 		over("-k", "FT-N-04 or NFT-PERF-01 or NFT-PERF-02").finish().wantExit(0)
 	})
-	t.Run("a stall of 2 s", func(t *testing.T) {
+	t.Run("a stall of 2 s", func(*testing.T) {
 		stalled := over("-k", "NFT-PERF-02", "--duration", "20s").start()
 		b.awaitFiles("frames/live", 30)
 		cable.Stall(2 * time.Second)
 		stalled.finish().wantExit(3).wantRows("NFT-PERF-02", "ERROR", "the link to the bench")
 	})
-	t.Run("a closed loop", func(t *testing.T) {
+	t.Run("a closed loop", func(*testing.T) {
 		over("-k", "LOOP-01").finish().wantExit(0).wantRows("LOOP-01", "PASS")
 		cable.Narrow(20_000)
 		over("-k", "LOOP-01").finish().wantExit(3).wantRows("LOOP-01", "ERROR", " kB ", "link")

@@ -69,7 +69,9 @@ var mistakes = []mistake{
 	altitude("is 100 times too small", func(sent, _ float64) float64 { return sent * 100 }),
 	altitude("is above the ground, and not above sea level", func(sent, groundM float64) float64 { return sent + groundM }),
 	{"fix_velocity_error_p80", "the SUT's velocity is 0: send the true one, or mark it as ignored",
-		func(f output.Fix, _ flight.State, _ float64) float64 { return 100 * math.Hypot(f.Velocity[0], f.Velocity[1]) }},
+		func(f output.Fix, _ flight.State, _ float64) float64 {
+			return 100 * math.Hypot(f.Velocity[0], f.Velocity[1])
+		}},
 	velocity("is negated", func(north, east float64) (float64, float64) { return -north, -east }),
 	velocity("has north and east swapped", func(north, east float64) (float64, float64) { return east, north }),
 	velocity("is 100 times too large", func(north, east float64) (float64, float64) { return north / 100, east / 100 }),
