@@ -435,8 +435,8 @@ _case = _Case()
 
 def _describe(raised: pytest.ExceptionInfo[BaseException]) -> str:
     """Says what went wrong, at the last line of the user's that it came through."""
-    what = str(raised.value) if isinstance(raised.value, Refused) else raised.exconly(tryshort=True)
-    what = what.partition("\n")[0][:500]
+    what = str(raised.value) if isinstance(raised.value, Refused) else raised.exconly()
+    what = what.partition("\n")[0].replace("AssertionError: assert ", "assert ")[:500]
     for frame, number in reversed(list(traceback.walk_tb(raised.tb))):
         path = os.path.relpath(frame.f_code.co_filename)
         if not path.startswith(("..", "<")) and frame.f_globals is not globals():
