@@ -283,7 +283,7 @@ func (n *navigator) estimate(at float64) estimate {
 	e := estimate{
 		Point: moved(n.origin, n.value(place)+bend), Accuracy: math.Sqrt(variance), SemiMajor: math.Sqrt(3 * variance),
 		at: at, altitude: n.last.altitude, height: n.last.height, heading: n.last.yaw,
-		velocity: n.x[velocity] + times(n.accel, at-n.at), speedAccuracy: math.Sqrt(n.variance(sum{{velocity, 1}})),
+		velocity: n.x[velocity] + times(n.accel, at-n.at), speedAccuracy: math.Sqrt(n.variance(sum{{velocity, 1}}) / 2), // on each axis
 	}
 	if !n.still {
 		e.climb, e.speedAccuracy = n.climb.rate, max(e.speedAccuracy, leastSpeedAccuracy)
