@@ -147,9 +147,9 @@ func (s *sut) alone() float64 {
 // hasGPS reports whether the flight controller's receiver gives a position, true or not.
 func (s *sut) hasGPS() bool { return s.changed.gps.Lat != 0 && s.now < s.changed.gps.at+0.5 }
 
-// scatter is a random vector that changes with each frame. Each axis has a standard deviation of 1.
+// scatter is a random vector that changes with each usable frame. Each axis has a standard deviation of 1.
 func (s *sut) scatter() vector {
-	random := rand.New(rand.NewPCG(uint64(s.navigator.frames), 1))
+	random := rand.New(rand.NewPCG(uint64(1000*s.usableAt), 1))
 	return complex(random.NormFloat64(), random.NormFloat64())
 }
 

@@ -116,7 +116,7 @@ func (s *session) agreement(ctx context.Context) (measured []results.Measurement
 	is := func(b bool) bool { return b }
 	add("fdr_agrees", "%", "Share of the FDR's estimates that lie on the track of the fixes.", stats.Percent(agrees, is), fixcheck.AtLeast(80))
 	if len(agrees) > 0 && !rolledOver {
-		add("fdr_covers", "%", "Share of the track of the fixes that the FDR has estimates for.", s.judgedTrail.PercentNear(&recorded, agreeM), fixcheck.AtLeast(80))
+		add("fdr_covers", "%", "Share of the track of the fixes, outside faults, that the FDR has estimates for.", s.judgedTrail.PercentNear(&recorded, agreeM), fixcheck.AtLeast(80))
 	}
 
 	if !s.Env.SatelliteMock {

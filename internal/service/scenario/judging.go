@@ -31,7 +31,9 @@ func (f *sortie) judge(fix *output.Fix) {
 		if breach = s.tally.Add(*fix, truth); fix.Usable() {
 			f.watchSilence(fix.At)
 			f.lastUsable = later(f.lastUsable, fix.At)
-			s.judgedTrail.Add(fix.Point)
+			if !fix.Disturbed { // a SUT with no frames need have no estimates
+				s.judgedTrail.Add(fix.Point)
+			}
 		}
 	}
 	if f.track == nil {
