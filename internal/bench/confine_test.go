@@ -51,11 +51,12 @@ var reachingUnits = map[string]struct{ unit, script, want string }{
 	"state": {
 		"User=gps-denied\nStateDirectory=nav\nCacheDirectory=nav\nRuntimeDirectory=%N\nLogsDirectory=nav\nProtectSystem=strict\nProtectControlGroups=yes\nPrivateTmp=yes\nReadWritePaths=/mnt/nvme",
 		`echo "$(ls $STATE_DIRECTORY)/$(cat /var/cache/nav/engine)/$(ls /tmp)/$RUNTIME_DIRECTORY"; [ -w /var/azaion ] || [ -w /dev/ttyTHS1 ] || [ -w /opt/open ] && echo not strict
+		tail -n +2 /proc/sysvipc/shm; ipcmk -M 4096 >/dev/null
 		for file in /var/lib/nav/position /var/cache/nav/engine /run/state/lock /var/log/nav/log /tmp/trace /mnt/nvme/maps/map; do echo test >$file; done`, "/real///run/state",
 	},
 	"dynamic": {"DynamicUser=yes\nStateDirectory=nav", `echo "<$(ls /var/lib/nav)>"; echo test >/var/lib/nav/position`, "<>"},
 	"privileged": {
-		"User=gps-denied\nAmbientCapabilities=CAP_SYS_ADMIN CAP_SYS_NICE\nExecStartPre=+/bin/touch /etc/before ; +/bin/touch /etc/second\nExecStopPost=-+/bin/touch /etc/after\nExecStart=\nExecStart=+/bin/sh /opt/privileged.sh",
+		"User=gps-denied\nAmbientCapabilities=CAP_SYS_ADMIN CAP_NET_BIND_SERVICE\nExecStartPre=+/bin/touch /etc/before ; +/bin/touch /etc/second\nExecStopPost=-+/bin/touch /etc/after\nExecStart=\nExecStart=+/bin/sh /opt/privileged.sh",
 		`id -u; [ -e /dev/ttyTHS1 ] || mknod /dev/ttyTHS1 c 1 3 2>/dev/null || systemctl start router 2>/dev/null || umount $FDR_DIR 2>/dev/null ||
 			[ -w /sys/class/thermal ] || [ -w /proc/sys/net/ipv4/ip_forward ] || [ -e /proc/1/root/etc ] || echo no way out
 		scribble /etc /run /tmp /mnt /home /dev /opt /var/lib/nav /var/azaion`, "0\nno way out\nfound 0 of an earlier row's; wrote many",

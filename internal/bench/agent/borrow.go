@@ -110,12 +110,16 @@ func (s *service) try(ctx context.Context, name string, secrets map[string]strin
 			return fmt.Errorf("%s applies to its copy too\n  move that file's settings into the units that need them", dropIn)
 		}
 	}
-	if _, err := sandbox.Confirm(unit.number("MainPID"), s.root, s.links.network); err != nil {
+	seen, err := sandbox.Confirm(unit.number("MainPID"), s.root, s.links.network)
+	if err != nil {
 		return err
+	}
+	if !seen.OwnIPC {
+		s.found.SharesIPC = append(s.found.SharesIPC, strconv.Itoa(s.root.UID))
 	}
 	found, err := boardSecrets(unit.number("MainPID"), name)
 	maps.Copy(secrets, found)
-	return err
+	return errors.Join(err, s.found.save())
 }
 
 // makeRoot gives a unit a file system that nothing has written to.

@@ -12,13 +12,14 @@ import (
 )
 
 func environmentText(env map[string]string) ([]byte, error) {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
+	// Single quotes: systemd 245 keeps the backslashes between double ones.
+	escape := strings.NewReplacer(`'`, `'"'"'`)
 	var text []byte
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if !utf8.ValidString(env[name]) || strings.ContainsRune(env[name], 0) {
 			return nil, fmt.Errorf("the value of %s is not text, which systemd requires", name)
 		}
-		text = fmt.Appendf(text, "%s=\"%s\"\n", name, escape.Replace(env[name]))
+		text = fmt.Appendf(text, "%s='%s'\n", name, escape.Replace(env[name]))
 	}
 	return text, nil
 }

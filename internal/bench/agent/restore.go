@@ -25,10 +25,13 @@ type found struct {
 	Active   []string // the running ones of both, and the running units that stop with them
 	Idle     []string // slices that the SUT's copy will start
 	Held     []string // may not start during the lease: the SUT's units, and the handlers of what is stopped
+
+	IPC       map[string]string // as from ipcObjects
+	SharesIPC []string          // the users of units that have no IPC namespace
 }
 
 func noteState(ctx context.Context, units []string) (*found, error) {
-	f := &found{Units: units, Held: slices.Clone(units)}
+	f := &found{Units: units, Held: slices.Clone(units), IPC: ipcObjects()}
 	queue, needed := slices.Clone(units), map[string]bool{}
 	for i := 0; i < len(queue); i++ {
 		name := queue[i]
@@ -100,6 +103,7 @@ func Restore(ctx context.Context, wait bool) error {
 			}
 		}
 	}
+	f.removeIPC(ctx)
 	// A deploy command may have started a unit.
 	for _, name := range slices.Concat(f.Units, f.Idle) {
 		if !slices.Contains(f.Active, name) && systemctl(ctx, "is-active", "--", name) == nil {

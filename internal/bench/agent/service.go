@@ -96,6 +96,7 @@ func (s *service) reset(ctx context.Context, scenario Scenario) error {
 	if err := s.stop(ctx, true); err != nil {
 		return err
 	}
+	s.found.removeIPC(ctx)
 	if s.cursor, err = journalEnd(ctx); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -73,6 +75,7 @@ func (e *expansion) text(part, text string) {
 		{"plain text", text},
 		{"plain text", strings.ToUpper(text)}, // the matcher folds only ASCII
 		{"plain text", strings.ToLower(text)},
+		{"UTF-16", wide(text)},
 		{"escaped text", unquoted(string(quoted))},
 		{"escaped text", unquoted(strconv.QuoteToASCII(text))},
 		{"escaped text", html.EscapeString(text)},
@@ -85,12 +88,22 @@ func (e *expansion) text(part, text string) {
 	e.encoded(part, []byte(text), len(text))
 }
 
+// wide is text in UTF-16. Without its last zero, it is found in both byte orders if it is Latin.
+func wide(text string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		out = binary.LittleEndian.AppendUint16(out, unit)
+	}
+	return strings.TrimSuffix(string(out), "\x00")
+}
+
 func unquoted(text string) string { return text[1 : len(text)-1] }
 
 // key adds random bytes, as they are and as languages print them.
 func (e *expansion) key(part string, key []byte) {
 	e.add(part+"raw bytes", string(key), form{stands: len(key)})
 	e.encoded(part, key, len(key))
+	e.add(part+"hex in UTF-16", wide(hex.EncodeToString(key)), form{anyCase: true, stands: len(key)})
 	var unpadded []byte // as a loop over %x prints it
 	for _, c := range key {
 		unpadded = strconv.AppendUint(unpadded, uint64(c), 16)

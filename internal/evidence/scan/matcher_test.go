@@ -85,6 +85,8 @@ func TestText(t *testing.T) {
 	expect(t, token, true, encodings([]byte(token))...)
 	expect(t, token, true, strings.ToUpper(token), strings.ToLower(token), string(testenv.Must(json.Marshal(token))), url.QueryEscape(token),
 		`Tr0ub4dor&\"3/horse?>`, `Tr0ub4dor&""3/horse?>`, `Tr0ub4dor&amp;&#34;3/horse?&gt;`)
+	expect(t, token, true, strings.Join(strings.Split(token, ""), "\x00"))
+	expect(t, keyHex, true, strings.Join(strings.Split(keyHex, ""), "\x00"))
 	expect(t, token, false, token[1:], token[:len(token)-1], strings.Replace(token, "4", "5", 1))
 	expect(t, "Pässwörd 1", true, "PÄSSWÖRD 1", `p\u00e4ssw\u00f6rd 1`, "P%C3%A4ssw%C3%B6rd%201")
 	expect(t, "hunter", true, append(encodings([]byte("hunter")), "HUNTER")...)
