@@ -172,7 +172,8 @@ class Scenario:
             yield
             step["failed"] = False
         finally:
-            call("report", {"step": {**step, "duration_ms": round((time.time() - start) * 1000)}})
+            step["duration_ms"] = round((time.time() - start) * 1000)
+            call("report", {"step": step})
 
 
 class SUT:
