@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,19 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"tierloop/e2e"
 	"tierloop/e2e/mavlink"
-	"tierloop/internal/api"
-	"tierloop/internal/api/sut"
 	"tierloop/internal/config"
 	"tierloop/internal/data/fixture"
-	"tierloop/internal/docker/compose"
 	"tierloop/internal/evidence/canary"
 	"tierloop/internal/evidence/report"
 	"tierloop/internal/evidence/results"
@@ -169,76 +162,6 @@ func (a *attempt) describe(row results.Row) results.Row {
 	return row
 }
 
-// setUp makes everything fresh, and only then starts the SUT.
-func (a *attempt) setUp(ctx context.Context, scenario body) error {
-	if err := a.chooseWorld(ctx); err != nil {
-		return notReady{err}
-	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	for _, name := range peersOf(a.cfg, a.item) {
-		if name != a.controller.Service {
-			group.Go(func() error { return a.freshPeer(groupCtx, name) })
-		}
-	}
-	group.Go(func() error { return a.stageData(groupCtx) })
-	group.Go(func() error {
-		if a.needs(e2e.SUT) {
-			a.used("sut", results.PlaceholderSUT, !a.cfg.OwnSUT())
-			if err := a.freshSUT(groupCtx); err != nil {
-				return err
-			}
-		}
-		group.Go(func() error { scenario.make(groupCtx); return nil })
-		if a.needs(e2e.FlightController) { // only now, since its tap must know the SUT's address
-			return a.freshPeer(groupCtx, a.controller.Service)
-		}
-		return nil
-	})
-	if a.cfg.Run.Tier == 2 {
-		a.used("bench", results.StandInBench, a.cfg.Bench.StandIn)
-	}
-	if err := group.Wait(); err != nil || a.sut == nil {
-		return err
-	}
-	return a.sut.Control(ctx, api.Start)
-}
-
-func (a *attempt) freshSUT(ctx context.Context) error {
-	host := a.stack.host
-	launch, err := a.launch(ctx)
-	if err != nil {
-		return err
-	}
-	if err := host.Reset(ctx, launch, a.dir); err != nil {
-		return err
-	}
-	a.sut = supervisor.New(a.stack.ctx, supervisor.Options{
-		Process: host, Ready: a.cfg.SUT.Ready, Log: a.file(results.SUTLog), MaxLine: int(a.cfg.Stack.LogLimit),
-		FDR: host.Site().FDR, Outcome: &a.outcome,
-		Started: func() { a.canaries.Delivered(launch.Env) }, Halt: a.halt, Lost: a.harnessFailed,
-	})
-	return nil
-}
-
-// launch says how to run the SUT.
-func (a *attempt) launch(ctx context.Context) (sut.Launch, error) {
-	peers := a.cfg.Addresses(e2e.Adapter(a.item.Adapter), a.item.Scenario.Needs)
-	if a.stepped {
-		peers.Clock = fmt.Sprintf("tcp://%s:%d", compose.Runner, api.ClockPort)
-	}
-	addresses, err := a.stack.host.Addresses(ctx, peers)
-	if err == nil && a.world.RTSP {
-		addresses.Camera, err = a.openStream(ctx)
-	}
-	launch := a.cfg.Launch(cellOf(a.item), addresses)
-	if names := recordNames(a.cfg); slices.Contains(a.item.Scenario.Settings, "sut.fdr.small_cap") {
-		launch.Env[names.CapVariable] = strconv.Itoa(names.SmallCap)
-	}
-	launch.MeasuresBoard = a.needs(e2e.Bench)
-	a.canaries.Give(&launch)
-	return launch, err
-}
-
 // watch checks, while the scenario runs, what sends no event when it goes wrong.
 func (a *attempt) watch(ctx context.Context) (stop func()) {
 	return every(ctx, time.Second, func(ctx context.Context) {
@@ -327,25 +250,4 @@ func (a *attempt) used(part, label string, standIn bool) {
 		defer a.mu.Unlock()
 		a.standIns = append(a.standIns, label)
 	}
-}
-
-// rules returns what the plan and the configuration say about an item.
-func (s shared) rules(item *plan.Item) judge.Rules {
-	return judge.Rules{Limits: limitsOf(s.cfg.Limits[item.Scenario.ID]), ExpectedFailure: item.ExpectedFailure, ExpectedOn: item.ExpectedOn}
-}
-
-// limits returns the user's limits for an item: its own, over those for all scenarios.
-func (s shared) limits(item *plan.Item) map[string]results.Limit {
-	return limitsOf(s.cfg.Limits[config.AllScenarios], s.cfg.Limits[item.Scenario.ID])
-}
-
-func limitsOf(layers ...map[string]config.Limit) map[string]results.Limit {
-	limits := map[string]results.Limit{}
-	for _, layer := range layers {
-		for name, limit := range layer {
-			below := limits[name]
-			limits[name] = results.Limit{Min: cmp.Or((*results.Number)(limit.Min), below.Min), Max: cmp.Or((*results.Number)(limit.Max), below.Max)}
-		}
-	}
-	return limits
 }
