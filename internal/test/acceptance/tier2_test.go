@@ -300,10 +300,10 @@ func TestAPoorLinkNeverFailsASoundSUT(t *testing.T) {
 
 	t.Run("a round trip of 200 ms", func(*testing.T) {
 		cable.Slow(200 * time.Millisecond)
-		defer cable.Slow(0)
 		over("-k", "FT-N-04 or NFT-PERF-01 or NFT-PERF-02").finish().wantExit(0)
 	})
 	t.Run("a stall of 2 s", func(*testing.T) {
+		cable.Slow(0)
 		stalled := over("-k", "NFT-PERF-02", "--duration", "20s").start()
 		b.awaitFiles("frames/live", 30)
 		cable.Stall(2 * time.Second)
