@@ -194,7 +194,7 @@ func TestBuiltInFileLaidOverItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, l := layout(t, Source{}, string(builtIn))
-	if runner := l.Services[Runner]; len(runner.Host.Binds) > 0 || len(runner.Host.Mounts) != 3 {
+	if runner := l.Services[Runner]; len(runner.Host.Binds) > 0 || len(runner.Host.Mounts) != 4 {
 		t.Errorf("the runner has more than its volumes: %v %v", runner.Host.Binds, runner.Host.Mounts)
 	}
 }

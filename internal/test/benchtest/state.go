@@ -24,11 +24,12 @@ func (b *Board) State(ctx context.Context) (string, error) {
 
 // Everything is State, and every file, device, mount, IPC object and running or
 // failed unit. No write can leave a file's change time as it was. What systemd
-// and sshd keep for themselves is left out, with the folders' times.
+// and sshd keep for themselves is left out, with the folders' times, and so is our
+// own program, a read-only mount that other tests touch when they build it.
 func (b *Board) Everything(ctx context.Context) (string, error) {
 	state, stateErr := b.State(ctx)
 	rest, err := b.Shell(ctx, `
-		find / \( -path /proc -o -path /sys -o -path /var/lib/tierloop -o -path /run/systemd -o -path /run/user -o -path /run/credentials \
+		find / \( -path /proc -o -path /sys -o -path /var/lib/tierloop -o -path /opt/tierloop -o -path /run/systemd -o -path /run/user -o -path /run/credentials \
 			-o -path '/*/log/journal' -o -name 'systemd-private-*' -o -name motd.dynamic \) -prune -o -type d -printf '%p %u %m\n' -o -printf '%p %y %u %m %s %C@\n' | sort
 		cut -d' ' -f5 /proc/1/mountinfo | grep -v ^/run/user | sort
 		cat /proc/sysvipc/*
