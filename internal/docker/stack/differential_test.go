@@ -109,6 +109,9 @@ func TestContainersAgreeWithDockerCompose(t *testing.T) {
 	root := testenv.Root(t)
 	check(t, os.CopyFS(r.dir, os.DirFS(filepath.Join(root, "internal/docker/compose/testdata/everything"))))
 	check(t, os.CopyFS(r.dir, os.DirFS(filepath.Join(root, "e2e/docker"))))
+	if file := filepath.Join(r.dir, "compose.yml"); docker(t, "version", "--format={{.Server.APIVersion}}") < "1.44" { // it has no CDI
+		check(t, os.WriteFile(file, []byte(strings.Replace(string(must(os.ReadFile(file))(t)), ", nvidia.com/gpu=all", "", 1)), 0o644))
+	}
 	env := map[string]string{"RUN_ID": r.options.RunID, "SHELL_IMAGE": shellImage, "ENGINE_ARCH": runtime.GOARCH}
 	services := []string{"base", "included", "beside", "client", "files", compose.SUT} // each after what it depends on
 
