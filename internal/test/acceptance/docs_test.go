@@ -94,10 +94,14 @@ func TestManualLinksResolve(t *testing.T) {
 
 func TestManualYAMLLoads(t *testing.T) {
 	dir, loaded := t.TempDir(), 0
-	for _, name := range []string{"secrets/licence", "checks/scenarios.yaml"} {
+	for _, name := range []string{
+		"secrets/licence", "checks/scenarios.yaml", "data/a", "map/a", "maps/2027-spring/a", "maps/2026-autumn/a", "survey.plan", "camchain.yaml",
+	} {
 		check(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o755))
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte("named by an example"), 0o644))
 	}
+	check(t, os.WriteFile(filepath.Join(dir, "plane.param"), []byte("GPS1_DELAY_MS,100\n"), 0o644))
+	check(t, os.WriteFile(filepath.Join(dir, "diff.txt"), []byte("set gps_min_sats = 7\n"), 0o644))
 	for _, p := range manual(t) {
 		for _, example := range p.blocks("yaml") {
 			file := filepath.Join(dir, "example.yaml")
