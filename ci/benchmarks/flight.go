@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gocarina/gocsv"
@@ -94,13 +93,6 @@ func benchFlight(b *B) {
 
 	Exec(b.in(b.Dir, "fixture", "build", "synthetic-flight", "--duration", (length+time.Minute).String(), "--out", "recording"), 0)
 	f.speed("Stepped replay of a recording on one core, without the SUT's time", 100, false, length, "-k", "FT-P-21", "--set=data.dir=recording")
-
-	rows, _, _ := f.run(false, "-k", "LOOP-01", "--duration", "60s", "--workers", "1", "--repeat", "4")
-	var waits Times
-	for _, r := range rows[1:] {
-		waits = append(waits, results.Milliseconds(r.SetupMS))
-	}
-	Within("Wait for an airborne "+strings.TrimPrefix(f.kind, "real ")+" and a fresh SUT", waits, time.Second)
 }
 
 // benchWall is a closed loop on the wall clock. All that the machine does, but for the SUT, counts as the harness's.

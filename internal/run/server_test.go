@@ -136,7 +136,7 @@ func TestSteppedFlightsRepeatAndTheWallClockAgrees(t *testing.T) {
 }
 
 func TestASteppedSUTThatStopsAnsweringFails(t *testing.T) {
-	exampletest.NeedModules(t)
+	exampletest.NeedModules(t, "socket")
 	const connect = `import os, socket, time; host, port = os.environ["CLOCK_ADDRESS"][6:].split(":"); s = socket.create_connection((host, int(port))); `
 	for program, message := range map[string]string{
 		"import time; time.sleep(99)":                           "has not connected to CLOCK_ADDRESS",

@@ -18,7 +18,7 @@ func TestNoProcessOfARunHasADataRace(t *testing.T) {
 	t.Parallel()
 	testenv.Tool(t, "gcc")
 	program := filepath.Join(testenv.Root(t), "bin", "test", "drill-race")
-	build := exec.Command("go", "build", "-race", "-ldflags=-s -w", "-o", program, "./drill")
+	build := exec.Command("go", "build", "-race", "-ldflags=-s -w", "-o", program, "tierloop/internal/test/drill")
 	build.Env = append(os.Environ(), "CGO_ENABLED=1")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
