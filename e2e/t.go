@@ -19,6 +19,12 @@ import (
 // of what it needs, the passkey and the names in the SUT's FDR.
 type Env = api.Env
 
+// The values of Env.Tier.
+const (
+	Tier1 = results.Tier1
+	Tier2 = results.Tier2
+)
+
 // T is a running scenario: a client of the scenario server. Its methods may be
 // called from any goroutine. Those that cannot do their job end the scenario,
 // so a scenario has no errors of the harness to handle.

@@ -10,7 +10,6 @@ import (
 	"tierloop/e2e/output"
 	"tierloop/e2e/stats"
 	"tierloop/e2e/tests/judge"
-	"tierloop/internal/evidence/results"
 )
 
 // EstimateFields wants a claim that is of use. NFT-RES-03 asks whether it is true.
@@ -96,7 +95,7 @@ var Coordinates = e2e.Scenario{
 		}
 		t.Measure("fixes_in_place", stats.Percent(fixes, func(f output.Fix) bool { return f.Valid() && f.ErrorM <= 1000 }), "%", e2e.AtLeast(100))
 		t.Measure("resolution", float64(max(latStep.Int64(), lonStep.Int64())), "1e-7°", e2e.Between(1, 100))
-		if timed := fixes.Where(func(f output.Fix) bool { return f.GPSTime != 0 }); len(timed) > 0 && t.Env().Tier == results.Tier1 {
+		if timed := fixes.Where(func(f output.Fix) bool { return f.GPSTime != 0 }); len(timed) > 0 && t.Env().Tier == e2e.Tier1 {
 			t.Measure("gps_time_offset", math.Abs(stats.Percentile(stats.Of(timed, judge.ClockAhead), 50)), "s", e2e.AtMost(5))
 		}
 	},
