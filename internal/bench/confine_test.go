@@ -125,9 +125,7 @@ func TestUnitsThatReachOutLeaveTheBoardAsFound(t *testing.T) {
 
 // A way out that the unit's text does not show is seen from inside.
 func TestAStartThatIsNotConfinedDoesNotCount(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("make test-full runs it")
-	}
+	testenv.NeedFull(t)
 	t.Parallel()
 	r := newRig(t)
 	b := r.acquire()

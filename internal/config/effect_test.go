@@ -24,9 +24,7 @@ var onlyRecorded = []string{"version", "chamber.ambient_c"}
 
 // A key has an effect only if the program reads its field, other than to validate it.
 func TestEveryKeyIsRead(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("only in make test-full")
-	}
+	testenv.NeedFull(t)
 	read := tagsOfFieldsRead(t)
 	for _, k := range model().all() {
 		if k.name != "*" && read[string(k.tag)] == slices.Contains(onlyRecorded, k.String()) && k.isValue() {

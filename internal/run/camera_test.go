@@ -19,9 +19,7 @@ import (
 )
 
 func TestTheExampleNavigatesByRTSP(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("it flies on the wall clock")
-	}
+	testenv.NeedFull(t)
 	exampletest.NeedModules(t, "cv2")
 	rows, _ := runLocally(t, []e2e.Scenario{flying("FLY", func(t *e2e.T) { accurate(t, t.Fly(flight.Plan{Demanding: true})) })},
 		"camera.rtsp=true", "camera.late=150ms", "run.fc=stand-in", "run.data=synthetic", "run.pattern=FLY", "sut.image=example", "sut.clock=stepped",

@@ -54,7 +54,7 @@ func TestTheSuiteFailsWrongSUTs(t *testing.T) {
 			t.Parallel()
 			row := runStarter(t, wrong.Scenario, wrong.Settings)[0]
 			if starved(row) {
-				t.Skip(row.Message)
+				testenv.Missing(t, "a quiet machine: %s", row.Message)
 			}
 			want(t, row, results.Fail, wrong.Says)
 		})

@@ -181,9 +181,7 @@ func TestDamagedFlightStillGivesAReport(t *testing.T) {
 }
 
 func TestHugeReportStaysSmallAndQuick(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("writes 200 flights; make test-full runs it")
-	}
+	testenv.NeedFull(t)
 	dir := flownRun(t, 200, 8*time.Hour, 7*time.Hour, 640)
 	b := newBrowser(t)
 	b.call("Performance.enable", object{"timeDomain": "threadTicks"}) // which other load does not stretch

@@ -203,9 +203,7 @@ func TestItFollowsAHoverThatTurnsIntoAFlight(t *testing.T) {
 }
 
 func TestItStaysHonestOverHardGround(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("long")
-	}
+	testenv.NeedFull(t)
 	for name, route := range map[string]flight.Route{"lake": ground.OverLake(100, 20), "orchard": ground.OverOrchard(100, 20)} {
 		t.Run(name, func(t *testing.T) {
 			c := lap

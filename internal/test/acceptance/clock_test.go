@@ -24,7 +24,7 @@ func loadMachine(t *testing.T) {
 }
 
 func TestLoadChangesNoSteppedResultAndFailsNoSoundSUT(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	cell := func(args ...string) *finished {
 		i := prepareFor(t, time.Hour, testenv.Binary(t), slices.Concat([]string{"run", "--fc-adapter", "ardupilot", "--vio-strategy", "okvis2"}, args)...)
 		return i.finish()
@@ -60,7 +60,7 @@ func TestLoadChangesNoSteppedResultAndFailsNoSoundSUT(t *testing.T) {
 }
 
 func TestAStarvedFirmwareFailsNoSoundSUT(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	t.Parallel()
 	i := prepare(t, testenv.Binary(t), "run", "-k", "FT-P-09 or LOOP-01 or NFT-SEC-03", "--vio-strategy", "okvis2", "--clock", "wall", "-f", "slow.yml")
 	for _, row := range i.write("slow.yml", "services: {ardupilot-plane-sitl: {cpus: 0.01}, inav-sitl: {cpus: 0.01}}").finish().rows() {
@@ -71,7 +71,7 @@ func TestAStarvedFirmwareFailsNoSoundSUT(t *testing.T) {
 }
 
 func TestAnEightHourFlightCostsLittleMoreMemoryThanAShortOne(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	t.Parallel()
 	fly := func(length string) (workerMiB, coordinatorKiB float64) {
 		i := prepareFor(t, time.Hour, drill(t), "run", "-k", "ENDURANCE", "--fc-adapter", "ardupilot", "--vio-strategy", "okvis2", "--duration", length)

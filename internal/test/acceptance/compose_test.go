@@ -18,9 +18,7 @@ import (
 
 // TestPlainCompose is AC-1, word for word, under the real Docker Compose.
 func TestPlainCompose(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("it builds an image with the Go toolchain in it: make test-full")
-	}
+	testenv.NeedFull(t)
 	testenv.Docker(t)
 	const settings = "run: {pattern: 'SMOKE or FT-P-09 or NFT-SEC-02 or NFT-RES or NFT-PERF-01'}\n"
 	base, project := goImage(t), "ac1-"+strings.ToLower(rand.Text()[:10])

@@ -12,7 +12,7 @@ import (
 // TestCurrentEngine runs the Docker-facing tests, and one cell of the suite, on
 // Debian's newest engine with the containerd image store.
 func TestCurrentEngine(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	testenv.Compose(t) // whatever needs a download comes first: the engine's network has no way out
 	engine := sideengine.Start(t)
 	on := func(dir string, args ...string) string {

@@ -42,7 +42,7 @@ func TestTheExampleFliesItsRecording(t *testing.T) {
 
 // onBothArduPilots runs a test on the stand-in, and on the real firmware if there is one.
 func onBothArduPilots(t *testing.T, test func(t *testing.T, cell []string)) {
-	needFull(t)
+	testenv.NeedFull(t)
 	t.Run("stand-in", func(t *testing.T) { test(t, append([]string{"--fc", "stand-in"}, onArduPilot...)) })
 	t.Run("real", func(t *testing.T) { test(t, append(realArduPilot(t), onArduPilot...)) })
 }
@@ -88,13 +88,13 @@ func TestTheExampleFliesTheLoop(t *testing.T) {
 }
 
 func TestTheExampleNeedsNoData(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	runExample(t, []string{"--fc", "stand-in", "--data", "synthetic", "--workers", "1", "-k", "FT-P-(01|02|07|08|21),FT-N-0[1489]"}).
 		wantPasses("FT-P-01", "FT-P-21", "FT-N-08", "FT-N-09")
 }
 
 func TestTheExampleNeedsOnlyAMap(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	mosaic, tiles := filepath.Join(testenv.Optional(t, "TIERLOOP_SAMPLES"), "seneca", "mosaic.jpg"), filepath.Join(t.TempDir(), "map")
 	const corners = "41.0389854,-83.3089637,41.0390770,-83.3025817,41.0341113,-83.3088417"
 	prepare(t, testenv.Binary(t), "import", "map", mosaic, "--corners", corners, "--captured", time.Now().Format(time.DateOnly), "--out", tiles).wait().wantExit(0)

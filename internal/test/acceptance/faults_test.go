@@ -131,7 +131,7 @@ func stallingTheEngine(i *invocation) (func(), func()) {
 
 // The harness meets the dead mock long before the engine gives its exit status.
 func TestASlowEngineStillNamesTheServiceThatDied(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	i := prepareDrill(t, "-k", "OK-ALL", "--repeat", "3", "--workers", "1")
 	relayed(i).Delay("/wait?", 7*time.Second)
 	i.start().awaitFile("evidence/OK-ALL/*/"+results.ScenarioLog, "")
@@ -154,7 +154,7 @@ func TestEightRunsAtOnce(t *testing.T) {
 
 // This takes every address that the engine has, so nothing else may be running on it.
 func TestExhaustedAddressPools(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	i := prepareDrill(t, "-k", "OK-SUT")
 	take := func(name string, args ...string) error {
 		args = append([]string{"network", "create", "--internal", "-o", "com.docker.network.bridge.inhibit_ipv4=true"}, append(args, name)...)

@@ -25,7 +25,7 @@ type builtSUT struct {
 }
 
 func newBuiltSUT(t *testing.T, settings string) builtSUT {
-	needFull(t)
+	testenv.NeedFull(t)
 	i := prepare(t, drill(t))
 	p := builtSUT{i, "tierloop.test=" + i.ID}
 	i.write("tierloop.yaml", settings).write("sut/tierloop", string(testenv.Must(os.ReadFile(testenv.Binary(t)))))

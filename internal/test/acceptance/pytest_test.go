@@ -98,7 +98,7 @@ func TestPytestAndGoMeasureTheSame(t *testing.T) {
 }
 
 func TestTheScaffoldsCasesJudgeTheExample(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	invoke := func(t *testing.T, args ...string) *finished {
 		image := exampletest.Image(t)
 		return inProject(t, testenv.Binary(t), slices.Concat([]string{"run", "--fc", "stand-in", "--data", "synthetic", "--vio-strategy", "okvis2"}, onArduPilot, args)...).

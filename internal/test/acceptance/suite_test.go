@@ -17,13 +17,6 @@ import (
 	"tierloop/internal/test/testenv"
 )
 
-func needFull(t *testing.T) {
-	t.Helper()
-	if !testenv.Full() {
-		t.Skip("only in make test-full")
-	}
-}
-
 // runCell runs the scenarios that match a pattern for one adapter.
 func runCell(t *testing.T, adapter, pattern string, settings ...string) *finished {
 	t.Helper()
@@ -35,7 +28,7 @@ func runCell(t *testing.T, adapter, pattern string, settings ...string) *finishe
 }
 
 func TestEachScenarioCatchesItsDefect(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	for _, wrong := range mutants.Wrong() {
 		t.Run(wrong.Scenario+"/"+wrong.Change, func(t *testing.T) {
 			t.Parallel()
@@ -53,12 +46,12 @@ func TestEachScenarioCatchesItsDefect(t *testing.T) {
 }
 
 func TestSoundPlaceholderPassesTheMatrix(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	wantSuitePassed(t, run(t), "ardupilot", "inav")
 }
 
 func TestSoundPlaceholderPassesOnRealFirmware(t *testing.T) {
-	needFull(t)
+	testenv.NeedFull(t)
 	for _, s := range simulators {
 		t.Run(s.adapter, func(t *testing.T) {
 			s.add(t)
@@ -101,7 +94,7 @@ func TestMockAcceptsAndAuditsTiles(t *testing.T) {
 			if testenv.Full() {
 				pattern += " or FT-P-17" // the SUT publishes too
 			} else if name == "api_key" {
-				needFull(t)
+				testenv.NeedFull(t)
 			}
 			f := runCell(t, "inav", pattern, "satellite.auth="+auth).wantExit(0)
 			f.wantRows("SMOKE-02", "PASS")

@@ -180,9 +180,7 @@ func TestAKilledRunnerThenACleanRun(t *testing.T) {
 }
 
 func TestTier2AfterCtrlCAndACutLink(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("make test-full runs it")
-	}
+	testenv.NeedFull(t)
 	t.Parallel()
 	b := newBoard(t)
 	interrupted := b.drill(b.SSHConfig, "-k", "LONG")
@@ -230,9 +228,7 @@ func (b *board) configure(lines string) {
 }
 
 func TestARootSUTThatWritesEverywhereLeavesNothing(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("make test-full runs it")
-	}
+	testenv.NeedFull(t)
 	t.Parallel()
 	b := newBoard(t)
 	b.configure("[Unit]\nWants=idle.service\nOnFailure=idle.service\n[Service]\nUser=root\nStateDirectory=nav\nBindPaths=/var/azaion/fdr")
@@ -259,9 +255,7 @@ func TestARootSUTThatWritesEverywhereLeavesNothing(t *testing.T) {
 }
 
 func TestSecretsOnABench(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("make test-full runs it")
-	}
+	testenv.NeedFull(t)
 	t.Parallel()
 	const token = "token-of-the-board-71"
 	b := newBoard(t)
@@ -289,9 +283,7 @@ func (b *board) awaitFiles(folder string, count int) {
 }
 
 func TestAPoorLinkNeverFailsASoundSUT(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("make test-full runs it")
-	}
+	testenv.NeedFull(t)
 	b := newBoard(t) // not in parallel: these rows are on the wall clock
 	cable, overCable := b.cable()
 	over := func(args ...string) *invocation {
@@ -318,9 +310,7 @@ func TestAPoorLinkNeverFailsASoundSUT(t *testing.T) {
 
 // The unit's own relay, as mavlink-router would be, speaks only once it has heard the autopilot.
 func TestAUnitFliesOverItsOwnSerialPort(t *testing.T) {
-	if !testenv.Full() {
-		t.Skip("make test-full runs it")
-	}
+	testenv.NeedFull(t)
 	b := newBoard(t)
 	b.sut(`stty -F /dev/ttyTHS1 921600; python3 -c '
 import os, socket, threading

@@ -46,6 +46,14 @@ func Docker(t testing.TB) {
 // Full reports whether this is "make test-full".
 func Full() bool { return os.Getenv("TEST_FULL") != "" }
 
+// NeedFull leaves a long test to make test-full.
+func NeedFull(t testing.TB) {
+	t.Helper()
+	if !Full() {
+		t.Skip("only in make test-full")
+	}
+}
+
 // Optional returns a variable that names files which cannot ship with the
 // project, such as TIERLOOP_SAMPLES or firmware, and skips when it is unset.
 func Optional(t testing.TB, variable string) string {
