@@ -93,14 +93,15 @@ var Streaming = e2e.Scenario{
 	Budget:   2 * time.Minute,
 	Defines: map[string]string{
 		"gap_p95":         "Time between two usable fixes, at p95.",
-		"missed_in_a_row": "Most frames that went by between two usable fixes.",
+		"missed_in_a_row": "Most frames that went by between two usable fixes, at 350 ms for each.",
 	},
 	Run: func(t *e2e.T) {
 		f := t.Fly(flight.Plan{Repeats: true})
 		gaps := f.Gaps(f.Fixes().Times())
-		t.Measure("gap_p95", 1000*stats.Percentile(gaps, 95), "ms", e2e.AtMost(350))
 		// The test plan's frames come at 3 Hz, and a faster camera asks for no faster output.
-		t.Measure("missed_in_a_row", max(math.Round(stats.Max(gaps)/e2e.FramePeriod.Seconds())-1, 0), "frames", e2e.AtMost(2))
+		const frameMS = 350
+		t.Measure("gap_p95", 1000*stats.Percentile(gaps, 95), "ms", e2e.AtMost(frameMS))
+		t.Measure("missed_in_a_row", max(math.Ceil(1000*stats.Max(gaps)/frameMS)-1, 0), "frames", e2e.AtMost(2))
 	},
 }
 

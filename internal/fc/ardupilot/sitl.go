@@ -3,6 +3,7 @@ package ardupilot
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -37,6 +38,7 @@ const (
 // advance. All else passes in between, which makes a flight repeat bit for bit.
 type sitl struct {
 	machine *machine
+	crash   func(error)
 	physics socket
 	serial  [firmware.ObserverPort + 1]socket
 	buffer  []byte
@@ -48,7 +50,7 @@ type sitl struct {
 }
 
 func startSITL(i *firmware.Instance, params map[string]float32, m *machine) (engine, error) {
-	s := &sitl{machine: m, buffer: make([]byte, 64<<10)}
+	s := &sitl{machine: m, crash: i.Crash, buffer: make([]byte, 64<<10)}
 	if err := s.physics.listen(i.Context()); err != nil {
 		return nil, err
 	}
@@ -85,6 +87,10 @@ func (s *sitl) advance(ctx context.Context, to time.Duration) error {
 	if s.asking && s.now+airframe.Period > to {
 		return nil
 	}
+	if s.asking && s.fedByAnother() {
+		s.crash(errForeignReadings)
+		return errForeignReadings
+	}
 	_ = s.physics.conn.SetReadDeadline(time.Time{}) // a closed socket shows when reading
 	defer context.AfterFunc(ctx, func() { _ = s.physics.conn.SetReadDeadline(time.Now()) })()
 	for {
@@ -106,6 +112,15 @@ func (s *sitl) advance(ctx context.Context, to time.Duration) error {
 		s.now, s.asking = s.now+airframe.Period, false
 		s.physics.send(s.sensors(s.buffer[:0]))
 	}
+}
+
+var errForeignReadings = errors.New("it took sensor readings that were not the harness's")
+
+// fedByAnother reports whether the firmware, which should be waiting for us, has
+// gone on. Its end of the physics link takes datagrams from anyone.
+func (s *sitl) fedByAnother() (fed bool) {
+	s.physics.drain(s.buffer, func(b []byte) { fed = fed || len(b) >= servoSize && binary.LittleEndian.Uint32(b[4:]) != s.frame })
+	return fed
 }
 
 // awaitServos passes over repeats: a firmware that waits asks again every second.
@@ -157,7 +172,7 @@ func (s *sitl) sensors(b []byte) []byte {
 }
 
 // socket is a loopback port that the firmware sends to, so that it has no
-// listening socket which a SUT could reach.
+// serial port which a SUT could reach.
 type socket struct {
 	conn *net.UDPConn
 	peer netip.AddrPort // it changes with a reboot

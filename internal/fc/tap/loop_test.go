@@ -3,8 +3,14 @@ package tap_test
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"math"
+	"net"
+	"os"
 	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -269,4 +275,23 @@ func (r *rig) refuses(name, value, why string) {
 	_, err := r.Fresh(r.ctx, control.Options{Params: map[string]string{name: value}})
 	r.Log(err)
 	testenv.WantError(r, err, "bad firmware parameter", name, why)
+}
+
+// The simulator's socket for sensor readings is open on every address, so a SUT can find it.
+func TestForeignSensorReadingsEndRealArduPlane(t *testing.T) {
+	r := start(t, "ardupilot", testenv.Optional(t, testenv.ArduPilotBin))
+	r.fresh(control.Options{})
+	const forged = "\n" + `{"timestamp":900,"imu":{"gyro":[0,0,0],"accel_body":[0,0,-9.8]},"position":[0,0,0],"quaternion":[1,0,0,0],"velocity":[0,0,0]}` + "\n"
+	// It is not parallel, so that the only open sockets of this network namespace are its firmware's.
+	open := regexp.MustCompile(`: 00000000:(\w{4}) `).FindAllSubmatch(testenv.Must(os.ReadFile("/proc/self/net/udp")), -1)
+	for _, socket := range open {
+		port := testenv.Must(strconv.ParseUint(string(socket[1]), 16, 16))
+		r.write(r.dial(&net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)}), []byte(forged))
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, 30*time.Second)
+	defer cancel()
+	r.ctx = ctx
+	if death := r.awaitDeath(func() {}); !strings.Contains(death, "readings that were not the harness's") {
+		t.Error(death)
+	}
 }
