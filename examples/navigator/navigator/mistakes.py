@@ -11,7 +11,8 @@ from .messages import Fix, Gps, Sample
 from .navigator import Navigator
 from .tilemap import TileMap
 
-KNOWN = ("roll-sign", "velocity-swapped", "altitude-feet", "follow-spoof", "bias", "count-samples", "need-gps")
+KNOWN = ("roll-sign", "velocity-swapped", "altitude-feet", "follow-spoof", "bias", "count-samples", "need-gps",
+         "small-bias", "latency")  # these two pass, and are for "tierloop regress" to find
 
 
 class Mistaken(Navigator):
@@ -36,15 +37,15 @@ class Mistaken(Navigator):
         return None if "need-gps" in self.mistakes and self.kalman is None else super().see(frame, captured, now)
 
     def fix(self, now: float) -> Optional[Fix]:
-        fix = super().fix(now)
+        fix = super().fix(now - 0.1 if "latency" in self.mistakes else now)
         if fix is None:
             return None
         if "velocity-swapped" in self.mistakes:
             fix = replace(fix, velocity=fix.velocity[[1, 0, 2]])
         if "altitude-feet" in self.mistakes:
             fix = replace(fix, altitude=fix.altitude / 0.3048)
-        if "bias" in self.mistakes:
-            fix = replace(fix, point=fix.point.moved(np.array([80, 0])))
+        if "bias" in self.mistakes or "small-bias" in self.mistakes:
+            fix = replace(fix, point=fix.point.moved(np.array([80 if "bias" in self.mistakes else 5, 0])))
         if "follow-spoof" in self.mistakes and self.gps and now - self.gps[1] < 0.5:
             if fix.point.distance(self.gps[0].point) > 15:  # so that the echo of its own fixes does not hold it back
                 fix = replace(fix, point=self.gps[0].point)

@@ -11,6 +11,8 @@ import (
 	"tierloop/internal/base/linuxbuild"
 	"tierloop/internal/docker/engine"
 	"tierloop/internal/docker/image"
+	"tierloop/internal/evidence/results"
+	"tierloop/internal/test/benchtest"
 	"tierloop/internal/test/exampletest"
 	"tierloop/internal/test/testenv"
 )
@@ -20,10 +22,15 @@ var onArduPilot = []string{"--fc-adapter", "ardupilot", "--workers", "1"}
 // runExample is "tierloop run" in the example's folder, once make_flight.py has been run there.
 func runExample(t *testing.T, args ...[]string) *finished {
 	t.Helper()
+	return prepareExample(t, args...).finish()
+}
+
+func prepareExample(t *testing.T, args ...[]string) *invocation {
+	t.Helper()
 	i := prepare(t, testenv.Binary(t), append([]string{"run"}, slices.Concat(args...)...)...)
 	check(t, os.Symlink(exampletest.Data(t), filepath.Join(i.Dir, "data")))
 	return i.write("tierloop.yaml", string(testenv.Must(os.ReadFile(filepath.Join(exampletest.Dir(t), "tierloop.yaml"))))).
-		edit("tierloop.yaml", "build: {context: .}", "image: "+exampletest.Image(t)).finish()
+		edit("tierloop.yaml", "build: {context: .}", "image: "+exampletest.Image(t))
 }
 
 // wantPasses checks that every row that ran has passed, and that these ran.
@@ -33,6 +40,13 @@ func (f *finished) wantPasses(ids ...string) {
 	for _, id := range ids {
 		f.wantRows(id, "PASS")
 	}
+}
+
+var everyLoopOverFiveSeeds = []string{"-k", "^LOOP", "--vary", "run.seed=1..5"}
+
+func (f *finished) wantAllPass(rows int) {
+	f.t.Helper()
+	f.wantExit(0, fmt.Sprintf("\n%d PASS in ", rows))
 }
 
 func TestTheExampleFliesItsRecording(t *testing.T) {
@@ -80,11 +94,64 @@ func TestTheExamplesMistakesAreNamed(t *testing.T) {
 
 func TestTheExampleFliesTheLoop(t *testing.T) {
 	onBothArduPilots(t, func(t *testing.T, cell []string) {
-		for _, seed := range []string{"1", "2", "3", "4", "5"} {
-			runExample(t, cell, []string{"--data", "synthetic", "-k", "^LOOP", "--seed", seed}).
-				wantPasses("LOOP-01", "LOOP-02", "LOOP-03", "LOOP-04", "LOOP-05", "LOOP-06")
-		}
+		runExample(t, cell, []string{"--data", "synthetic"}, everyLoopOverFiveSeeds).wantAllPass(30)
 	})
+}
+
+func TestTheExampleTakesRTSP(t *testing.T) {
+	testenv.NeedFull(t)
+	f := runExample(t, onArduPilot, []string{"--fc", "stand-in", "-k", "FT-P-21", "--set", "camera.rtsp=true", "--set", "camera.late=150ms",
+		"--set", "sut.command=[python3, -c, 'import os, runpy; del os.environ[\"FRAME_DIR\"]; runpy.run_module(\"navigator\", run_name=\"__main__\")']"})
+	if f.wantPasses("FT-P-21"); f.record().Rows[0].Clock != results.Wall {
+		t.Error("a stream is not on the wall clock")
+	}
+}
+
+func TestTheExampleFliesOnABenchBySerialPortAndRTSP(t *testing.T) {
+	testenv.NeedFull(t)
+	b := newBoard(t)
+	check(t, b.Install(t.Context(), exampletest.Image(t)))
+	b.sut("cd /app; exec env -u FRAME_DIR FC_ADDRESS=/dev/ttyTHS1:921600 OPENBLAS_NUM_THREADS=1 python3 -m navigator")
+	f := prepareExample(t, []string{"--tier", "2", "--fc", "stand-in", "-k", "FT-P-09 or FT-P-21", "--set", "camera.rtsp=true"}).
+		edit("tierloop.yaml", "\nrun:", fmt.Sprintf("\nbench: {host: %s, ssh_config: %q, stand_in: true, fc_serial: /dev/ttyTHS1}\nrun:", benchtest.Host, b.SSHConfig)).finish()
+	f.wantPasses("FT-P-09-AP", "FT-P-09-iNav", "FT-P-21")
+	wantText(t, "the SUT's log", f.file("evidence/FT-P-21/ardupilot-klt_ransac/sut.log"), "navigator is up")
+}
+
+func TestRegressTellsTheExamplesSmallMistakesFromItsNoise(t *testing.T) {
+	testenv.NeedFull(t)
+	fly := func(mistakes ...string) (dirs []string) {
+		var flying []*invocation
+		for _, mistake := range mistakes {
+			args := []string{"--fc", "stand-in", "--clock", "wall", "-k", "FT-P-21", "--set", "sut.env.NAV_MISTAKES=" + mistake}
+			flying = append(flying, prepareExample(t, onArduPilot, args).start())
+		}
+		for _, i := range flying {
+			dirs = append(dirs, i.finish().wantExit(0).Dir)
+		}
+		return dirs
+	}
+	regress := func(run, baseline string) *finished {
+		return prepare(t, testenv.Binary(t), "regress", run, baseline).wait()
+	}
+
+	var sound []string
+	alarms := 0
+	for range 5 {
+		sound = fly("", "", "", "")
+		for pair := range slices.Chunk(sound, 2) {
+			if f := regress(pair[0], pair[1]); f.Exit != 0 {
+				alarms++
+				t.Log(f.Output)
+			}
+		}
+	}
+	if alarms > 1 {
+		t.Errorf("%d alarms in 10 pairs of runs of one SUT", alarms)
+	}
+	worse := fly("small-bias", "latency")
+	regress(worse[0], sound[0]).wantExit(1, "fix_error_p")
+	regress(worse[1], sound[0]).wantExit(1, "fix_age")
 }
 
 func TestTheExampleNeedsNoData(t *testing.T) {

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,22 +28,50 @@ func runCell(t *testing.T, adapter, pattern string, settings ...string) *finishe
 	return run(t, args...)
 }
 
-func TestEachScenarioCatchesItsDefect(t *testing.T) {
-	testenv.NeedFull(t)
-	for _, wrong := range mutants.Wrong() {
-		t.Run(wrong.Scenario+"/"+wrong.Change, func(t *testing.T) {
-			t.Parallel()
-			adapter := "ardupilot"
-			settings := slices.DeleteFunc(wrong.Settings, func(setting string) bool {
-				named, ok := strings.CutPrefix(setting, "run.fc_adapter=")
-				if ok {
-					adapter = named
-				}
-				return ok
-			})
-			runCell(t, adapter, wrong.Scenario, settings...).wantExit(1).wantRows(wrong.Scenario, "FAIL", wrong.Says)
+// wantCaught runs wrong SUTs. Those that differ only in their defect share a run.
+func wantCaught(t *testing.T, table []mutants.Row, args ...string) {
+	for len(table) > 0 {
+		first := table[0]
+		var group []mutants.Row
+		var defects []string
+		table = slices.DeleteFunc(table, func(r mutants.Row) bool {
+			alike := r.Scenario == first.Scenario && r.Setting == first.Setting
+			if alike {
+				group, defects = append(group, r), append(defects, r.Change)
+			}
+			return alike
+		})
+		t.Run(first.Scenario, func(t *testing.T) {
+			if first.Stepped() { // the others need a quiet machine
+				t.Parallel()
+			}
+			flags := []string{"--vio-strategy", "okvis2", "--workers", "1", "-k", "^" + first.Scenario + "$", "--vary", "sut.defects=" + strings.Join(defects, ",")}
+			for _, setting := range first.Cell() {
+				flags = append(flags, "--set", setting)
+			}
+			f := run(t, append(flags, args...)...).wantExit(1)
+			for _, wrong := range group {
+				f.wantRows(fmt.Sprintf("%s[sut.defects=%s]", wrong.Scenario, wrong.Change), "FAIL", wrong.Says)
+			}
 		})
 	}
+}
+
+func TestEachScenarioCatchesItsDefects(t *testing.T) {
+	testenv.NeedFull(t)
+	wantCaught(t, mutants.Wrong())
+}
+
+func TestTheLoopCatchesItsDefectsOnRealArduPlane(t *testing.T) {
+	testenv.NeedFull(t)
+	wantCaught(t, slices.DeleteFunc(mutants.Wrong(), func(r mutants.Row) bool {
+		return !strings.HasPrefix(r.Scenario, "LOOP") || !slices.Contains(r.Cell(), "run.fc_adapter=ardupilot")
+	}), realArduPilot(t)...)
+}
+
+func TestThePlaceholderFliesTheLoopOnRealArduPlane(t *testing.T) {
+	testenv.NeedFull(t)
+	run(t, slices.Concat(simulators[0].cell(realArduPilot(t)...), everyLoopOverFiveSeeds)...).wantAllPass(30)
 }
 
 func TestSoundPlaceholderPassesTheMatrix(t *testing.T) {

@@ -135,6 +135,13 @@ func (b *Board) Shell(ctx context.Context, script string) (string, error) {
 	return output(ctx, "docker", "exec", b.ID, "sh", "-ec", script)
 }
 
+// Install adds the files of an image to the board, which keeps those that it has.
+func (b *Board) Install(ctx context.Context, image string) error {
+	_, err := output(ctx, "bash", "-ceo", "pipefail", `source=$(docker create "$1"); trap 'docker rm $source' EXIT
+		docker export $source | docker exec -i "$2" tar -x -C / --skip-old-files --keep-directory-symlink`, "bash", image, b.ID)
+	return err
+}
+
 // Close removes the board.
 func (b *Board) Close() (err error) {
 	if b.ID != "" {

@@ -4,16 +4,38 @@ package mutants
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
+
+	"tierloop/e2e"
+	"tierloop/e2e/tests"
 )
 
 // Row is one SUT.
 type Row struct {
 	// Scenario catches a wrong SUT. For a sound one it is a pattern of those that it is most likely to fail.
 	Scenario string
-	Change   string   // in sut.defects
-	Says     string   // a part of the failed row's message
-	Settings []string // as after --set, with the change among them
+	Change   string // in sut.defects
+	Says     string // a part of the failed row's message
+	Setting  string // as after --set; mostly empty
+}
+
+// Cell returns the row's setting, and ArduPilot as the flight controller unless that names another.
+func (r Row) Cell() (settings []string) {
+	if !strings.HasPrefix(r.Setting, "run.fc_adapter=") {
+		settings = []string{"run.fc_adapter=ardupilot"}
+	}
+	if r.Setting != "" {
+		settings = append(settings, r.Setting)
+	}
+	return settings
+}
+
+// Stepped reports whether all of the row's scenarios run on the stepped clock.
+func (r Row) Stepped() bool {
+	return !slices.ContainsFunc(tests.All(), func(s e2e.Scenario) bool {
+		return !s.Stepped && slices.Contains(strings.Fields(r.Scenario), s.ID)
+	})
 }
 
 var (
@@ -38,11 +60,7 @@ func parse(table string) (rows []Row) {
 		for i, cell := range strings.Split(line, "|") {
 			cells[i] = strings.TrimSpace(cell)
 		}
-		row := Row{cells[0], cells[1], cells[2], []string{"sut.defects=" + cells[1]}}
-		if cells[3] != "" {
-			row.Settings = append(row.Settings, cells[3])
-		}
-		rows = append(rows, row)
+		rows = append(rows, Row{cells[0], cells[1], cells[2], cells[3]})
 	}
 	return rows
 }

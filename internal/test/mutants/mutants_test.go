@@ -61,7 +61,7 @@ func TestTheManualHasEveryScenarioAndTheScore(t *testing.T) {
 	page := string(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(t), "docs", "suite.md"))))
 	all, quick := map[string]bool{}, map[string]bool{}
 	for _, r := range Wrong() {
-		if all[r.Change] = true; !strings.Contains(fmt.Sprint(r.Settings), "run.duration") {
+		if all[r.Change] = true; !strings.HasPrefix(r.Setting, "run.duration") {
 			quick[r.Change] = true
 		}
 	}
