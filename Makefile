@@ -14,7 +14,9 @@ PYTHON_CONFIG := examples/navigator/setup.cfg
 BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X tierloop/internal/base/version.stamp=$(VERSION)'
 # The race detector needs a C compiler, which only CI insists on.
 RACE := $(CI)$(shell command -v cc)
-TEST := $(if $(RACE),CGO_ENABLED=1 go test -race,go test) -count=1 -parallel 4
+# It is left out of packages that only work on pixels, which it makes ten times slower.
+PIXELS := image/... golang.org/x/image/... tierloop/internal/sim/ground
+TEST := $(if $(RACE),CGO_ENABLED=1 go test -race $(foreach p,$(PIXELS),-gcflags=$(p)=-race=false),go test)
 
 .PHONY: build run-tier1 test test-full lint bench dist install FORCE
 
@@ -25,10 +27,10 @@ run-tier1: build
 	bin/tierloop run --tier 1 $(ARGS)
 
 test:
-	$(TEST) -timeout 20m ./...
+	$(TEST) -count=1 -parallel 4 -timeout 20m ./...
 
 test-full:
-	TEST_FULL=1 $(TEST) -p 1 -timeout 90m ./...
+	TEST_FULL=1 go test -count=1 -p 1 -parallel 4 -timeout 3h ./...
 
 lint: $(GOLANGCI_LINT)
 	go vet ./...

@@ -46,21 +46,19 @@ func TestTheSuiteFailsWrongSUTs(t *testing.T) {
 	}
 }
 
-// In make test-full each meets every stepped scenario, and those on the wall clock that its row names.
+// In make test-full each meets the whole suite, but for the egress scenarios, which need containers.
 func TestTheSuitePassesSoundSUTs(t *testing.T) {
-	table, others := sample(mutants.Sound(), 2), ""
+	table := sample(mutants.Sound(), 2)
 	if testenv.Full() {
 		table = mutants.Sound()
-		for _, s := range tests.All() {
-			if s.Stepped {
-				others += " or ^" + s.ID + "$"
-			}
-		}
 	}
 	for _, sound := range table {
+		if testenv.Full() {
+			sound.Scenario = "not NFT-SEC-02 and not NFT-SEC-05"
+		}
 		t.Run(sound.Change, func(t *testing.T) {
 			t.Parallel()
-			for _, row := range runStarter(t, sound.Scenario+others, sound) {
+			for _, row := range runStarter(t, sound.Scenario, sound) {
 				if row.Result != results.XFail {
 					want(t, row, results.Pass)
 				}
