@@ -61,23 +61,27 @@ func mostlyLetters(data []byte) bool {
 	return plain*5 >= len(data)*4
 }
 
+// assignment is NAME=VALUE as in a .env file, where a comment may follow. One of
+// its groups holds the value. The = that pads base64 does not make an assignment.
+var assignment = regexp.MustCompile(`^(?:export +)?[A-Za-z_]\w* *= *(?:"(.{6,}?)"|'(.{6,}?)'|["']?([^=].{5,}?))(?:\s+#.*)?$`)
+
 func lines(name string, text []byte) []scan.Secret {
-	// The = that pads base64 does not make NAME=VALUE.
-	assignment := regexp.MustCompile(`^(?:export +)?[A-Za-z_]\w* *= *["']?([^=].{5,}?)["']?$`)
+	pemBegin := []byte("-----BEGIN ")
 	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	var secrets []scan.Secret
 	for number := 1; len(text) > 0; {
 		line, rest, _ := bytes.Cut(text, []byte("\n"))
 		value := bytes.TrimSpace(line)
-		if bytes.HasPrefix(value, []byte("-----BEGIN ")) {
-			if block, after := pem.Decode(text); block != nil {
+		if bytes.HasPrefix(value, pemBegin) {
+			// Decode passes over a damaged block, and over every line up to the next sound one.
+			if block, after := pem.Decode(text); block != nil && bytes.Count(text[:len(text)-len(after)], pemBegin) == 1 {
 				value, rest = nil, after
 				if !strings.Contains(block.Type, "CERTIFICATE") && !strings.Contains(block.Type, "PUBLIC") {
 					value = pem.EncodeToMemory(block)
 				}
 			}
 		} else if match := assignment.FindSubmatch(value); match != nil {
-			value = match[1]
+			value = bytes.Join(match[1:], nil)
 		} else if bytes.HasPrefix(value, []byte("#")) && (bytes.ContainsAny(value, " \t") || len(bytes.Trim(value, "#")) == 0) {
 			value = nil // a comment; one word after # may be a password
 		}

@@ -24,6 +24,9 @@ func TestSecretFiles(t *testing.T) {
 		"\x00\x01\x02\n\x04\x05\x06":             {" \x00\x01\x02\n\x04\x05\x06"},
 		"a password of exactly 32 letters":       {":1 a password of exactly 32 letters"},
 		"before\n" + private + "afterwards":      {":1 before", ":2 " + private, ":5 afterwards"},
+
+		"A=value-1 # ours\nB=\"value #2\" # it's \"ours\"\nC='value-3'\t#x\nD=value#4": {":1 value-1", ":2 value #2", ":3 value-3", ":4 value#4"},
+		"-----BEGIN CUT-----\nbetween\n" + private:                                     {":1 -----BEGIN CUT-----", ":2 between", ":3 " + private},
 	} {
 		name := filepath.Join(newRun(t, map[string]string{"f": text}), "f")
 		secrets, err := ReadSecrets(name)
