@@ -1,10 +1,12 @@
 package command_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"tierloop/e2e"
@@ -57,5 +59,27 @@ scenarios:
 		if _, err := load(t, manifest); exit.Of(err) != exit.Usage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", manifest, err, want)
 		}
+	}
+}
+
+func TestNoDeclaredLimitIsLost(t *testing.T) {
+	all, err := load(t, "scenarios: [{id: A, command: [x], measurements: [{name: rate, max: 9}]}]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	measurements, err := all[0].ReadMeasurements(fstest.MapFS{"measurements.jsonl": {Data: []byte(`
+		{"name": "rate", "min": 4, "max": 99}
+		{"name": "rate", "value": 1, "case": "a"}
+		{"name": "error", "max": 50, "case": "a"}
+		{"name": "error", "max": 5, "case": "b"}
+		{"name": "error", "max": 7, "case": "c"}
+		{"name": "error", "value": 20, "case": "a"}
+		{"name": "error", "value": 20, "case": "b"}`)}})
+	var got []string
+	for _, m := range measurements {
+		got = append(got, fmt.Sprint(m.Case, " ", m.Name, " ", m.Min, m.Value, m.Max))
+	}
+	if want := "a rate 4 1 9, c error <nil> <nil> 7, a error <nil> 20 50, b error <nil> 20 5"; err != nil || strings.Join(got, ", ") != want {
+		t.Errorf("got %q, %v, want %s", got, err, want)
 	}
 }

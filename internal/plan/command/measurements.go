@@ -70,26 +70,30 @@ func parseMeasurements(r io.Reader) ([]Measurement, error) {
 	return all, nil
 }
 
-// resolve gives each value the unit and limits that were declared for its name,
-// in the manifest or by a line without a value. A declaration stays in the list
-// only if it was never set.
+// resolve gives each value the unit and limits that were declared for it, in the
+// manifest or by a line without a value. A declaration that names a case is for
+// that case alone. It stays in the list only if it was never set.
 func resolve(all []Measurement) []Measurement {
-	declared, set := map[string]Measurement{}, map[string]bool{}
+	type key struct{ name, ofCase string }
+	declared, set := map[key]Measurement{}, map[key]bool{}
 	for _, m := range all {
-		if m.Value != nil {
-			set[m.Name] = true
-		} else if _, ok := declared[m.Name]; !ok {
-			declared[m.Name] = m
+		if own := (key{m.Name, m.Case}); m.Value == nil {
+			declared[own] = m.under(declared[own])
+		} else {
+			set[own], set[key{name: m.Name}] = true, true
 		}
 	}
 	var resolved []Measurement
 	for _, m := range all {
-		if m.Value == nil && set[m.Name] {
-			continue
+		if own := (key{m.Name, m.Case}); m.Value != nil || !set[own] {
+			resolved, set[own] = append(resolved, m.under(declared[own]).under(declared[key{name: m.Name}])), true
 		}
-		d := declared[m.Name]
-		m.Unit, m.Min, m.Max = cmp.Or(d.Unit, m.Unit), cmp.Or(d.Min, m.Min), cmp.Or(d.Max, m.Max)
-		resolved, set[m.Name] = append(resolved, m), true
 	}
 	return resolved
+}
+
+// under returns m with each of the unit and limits that a declaration gives in place of its own.
+func (m Measurement) under(d Measurement) Measurement {
+	m.Unit, m.Min, m.Max = cmp.Or(d.Unit, m.Unit), cmp.Or(d.Min, m.Min), cmp.Or(d.Max, m.Max)
+	return m
 }
