@@ -72,8 +72,8 @@ func Check(console io.Writer, runDir string, baselineDirs []string, o Options) (
 	return c.code(), nil
 }
 
-// read puts the baselines oldest first. It leaves out the run itself, which a
-// shell pattern may have matched, and any that is named twice.
+// read puts the baselines oldest first. It leaves out any that is named twice, and what
+// a shell pattern may have matched: the run itself, its shards, and a merge that holds it.
 func read(runDir string, baselineDirs []string) (run *results.Record, baselines []*results.Record, err error) {
 	var seen []os.FileInfo
 	for _, dir := range append([]string{runDir}, baselineDirs...) {
@@ -87,7 +87,8 @@ func read(runDir string, baselineDirs []string) (run *results.Record, baselines 
 		}
 		if run == nil {
 			run = record
-		} else if !slices.ContainsFunc(seen, func(s os.FileInfo) bool { return os.SameFile(s, info) }) {
+		} else if !slices.ContainsFunc(seen, func(s os.FileInfo) bool { return os.SameFile(s, info) }) &&
+			!mergedFrom(run.Run, record.Run) && !mergedFrom(record.Run, run.Run) {
 			baselines = append(baselines, record)
 		}
 		seen = append(seen, info)
@@ -97,4 +98,10 @@ func read(runDir string, baselineDirs []string) (run *results.Record, baselines 
 	}
 	slices.SortStableFunc(baselines, func(a, b *results.Record) int { return a.Run.StartedAt.Compare(b.Run.StartedAt) })
 	return run, baselines, nil
+}
+
+func mergedFrom(whole, part results.Run) bool {
+	return slices.ContainsFunc(whole.Shards, func(shard results.Run) bool {
+		return shard.ID == part.ID && shard.StartedAt.Equal(part.StartedAt) || mergedFrom(shard, part)
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,6 +101,23 @@ func TestVerdicts(t *testing.T) {
 				t.Errorf("exit %d, want %d with %q:\n%s", code, c.code, c.says, printed)
 			}
 		})
+	}
+}
+
+// A pattern such as run-* matches a run's shards too, in which a new failure would look like an old one.
+func TestARunsOwnShardsAreNoBaseline(t *testing.T) {
+	for _, judged := range []string{"merged", "shard"} {
+		merged, shard := sound(), sound()
+		merged.Run.ID, shard.Run.ID = "42", "42-1"
+		merged.Rows[0].Result, shard.Rows[0].Result = results.Fail, results.Fail
+		merged.Run.Shards = []results.Run{shard.Run}
+		records := []*results.Record{merged, sound(), shard}
+		if judged == "shard" {
+			slices.Reverse(records)
+		}
+		if code, printed, _ := check(t, regress.Options{}, records...); code != exit.Failed || !strings.Contains(printed, "with 1 baseline") {
+			t.Errorf("%s: exit %d:\n%s", judged, code, printed)
+		}
 	}
 }
 
