@@ -24,14 +24,7 @@ func (c *Config) Explain() []Entry {
 
 func (c *Config) entries(text func(*setting) string) []Entry {
 	names := slices.Sorted(maps.Keys(c.loaded.settings))
-	var hidden []string // a reference can copy a secret's variable into any value
-	for label, secret := range c.Secrets() {
-		if !strings.HasPrefix(label, "$") {
-			label = redacted
-		}
-		hidden = append(hidden, secret.Reveal(), label)
-	}
-	hide := strings.NewReplacer(hidden...)
+	hide := c.secretHider()
 	var entries []Entry
 	for _, k := range model().all() {
 		if k.inMap() || k.fields != nil {

@@ -20,7 +20,7 @@ var notOfARow = []string{
 // RowFlags gives a row this configuration again: the seed, and whatever came
 // from flags and variables, but for secrets.
 func (c *Config) RowFlags() (flags []string) {
-	l := c.loaded
+	l, hide := c.loaded, c.secretHider()
 	if l.file != "" && l.file != FileName {
 		flags = append(flags, "--config", l.file)
 	}
@@ -32,6 +32,7 @@ func (c *Config) RowFlags() (flags []string) {
 		case name == "run.seed":
 			flags = append(flags, "--seed", strconv.FormatInt(c.Run.Seed, 10))
 		case s.origin.door < byEnv || s.key.isSecret() || among(notOfARow, name):
+		case hide.Replace(asWritten(s.node)) != asWritten(s.node): // a secret was typed into it
 		case flag != "" && s.value == true:
 			flags = append(flags, "--"+flag)
 		case flag != "" && !s.key.isList() && s.key.typ.Kind() != reflect.Bool:

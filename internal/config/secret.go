@@ -1,10 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"tierloop/internal/evidence/scan"
 )
@@ -55,4 +57,22 @@ func (c *Config) Secrets() map[string]Secret {
 		}
 	}
 	return secrets
+}
+
+// secretHider replaces each secret by the ${NAME} that it came from, or else by
+// "[redacted]". A reference can copy a secret's variable into any value.
+func (c *Config) secretHider() *strings.Replacer {
+	secrets := c.Secrets()
+	longestFirst := func(a, b string) int { // since one secret may start with another
+		return cmp.Or(len(secrets[b].Reveal())-len(secrets[a].Reveal()), strings.Compare(a, b))
+	}
+	var pairs []string
+	for _, label := range slices.SortedFunc(maps.Keys(secrets), longestFirst) {
+		shown := redacted
+		if strings.HasPrefix(label, "$") {
+			shown = label
+		}
+		pairs = append(pairs, secrets[label].Reveal(), shown)
+	}
+	return strings.NewReplacer(pairs...)
 }

@@ -78,3 +78,26 @@ satellite: {url: "http://sat/${DB_PASSWORD}", auth: {type: none}}`, "NAV_API_TOK
 		t.Errorf("the secrets are %v", secrets)
 	}
 }
+
+func TestTheScanGetsTheSecretsOfEveryVariant(t *testing.T) {
+	c, err := Load(Source{Vary: []string{"sut.env.LOGIN=${A_TOKEN},${B_TOKEN}"}, Environ: []string{"A_TOKEN=token-1234", "B_TOKEN=token-5678"}})
+	if secrets := c.Secrets(); err != nil || secrets["${B_TOKEN}"].Reveal() != "token-5678" {
+		t.Errorf("the secrets are %v, %v", secrets, err)
+	}
+}
+
+func TestASecretThatStartsWithAnotherIsHiddenWhole(t *testing.T) {
+	c, err := loadText(t, "sut: {env: {A_TOKEN: token-12, B_TOKEN: token-12-and-more}}")
+	for range 100 { // the order of a map must not matter
+		if got := c.Settings()["sut.env.B_TOKEN"]; err != nil || got != redacted {
+			t.Fatalf("it is recorded as %q, %v", got, err)
+		}
+	}
+}
+
+func TestRowFlagsHoldNoSecretThatWasGuessed(t *testing.T) {
+	c, err := Load(Source{Environ: []string{"TIERLOOP_SUT_ENV_API_TOKEN=token-1234", "DB_PASSWORD=password-1234"}, Set: []string{"sut.env.DB=${DB_PASSWORD}"}})
+	if flags := strings.Join(c.RowFlags(), " "); err != nil || flags != "--seed 0 --set sut.env.DB=${DB_PASSWORD}" {
+		t.Errorf("the flags are %s, %v", flags, err)
+	}
+}

@@ -169,8 +169,9 @@ func combinations(axes []axis) [][]results.Setting {
 }
 
 // with copies a loader that has read its doors and understood nothing yet, and adds settings.
+// The copies share used, so that the secrets in any variant's variables are known to all.
 func (l loader) with(settings []results.Setting) *loader {
-	l.used, l.sections, l.settings = maps.Clone(l.used), maps.Clone(l.sections), cloneSettings(l.settings)
+	l.sections, l.settings = maps.Clone(l.sections), cloneSettings(l.settings)
 	l.problems, l.warnings = slices.Clone(l.problems), slices.Clone(l.warnings)
 	for _, s := range settings {
 		l.assign(strings.Split(s.Key, "."), s.Value, byVary)
