@@ -4,9 +4,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -45,7 +47,8 @@ func Main(args []string, scenarios []e2e.Scenario) exit.Code {
 	root := (&app{scenarios}).rootCommand()
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cmd.ValidateRequiredFlags(); err != nil {
+		// Cobra would check these only after this hook.
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 			return err
 		}
 		parsed = true
@@ -61,8 +64,8 @@ func Main(args []string, scenarios []e2e.Scenario) exit.Code {
 	case ctx.Err() != nil:
 		return exit.Interrupted
 	}
-	if err.Error() != "" {
-		fmt.Fprintln(os.Stderr, "tierloop:", text.Clean(err.Error())) // it may quote a log or a file name
+	if message := strings.Trim(err.Error(), "\n"); message != "" { // joined with others, exit.Silently is an empty line
+		fmt.Fprintln(os.Stderr, "tierloop:", text.Clean(message)) // it may quote a log or a file name
 	}
 	return exit.Of(err)
 }
