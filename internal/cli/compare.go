@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,13 +40,12 @@ func compareCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for i, run := range args {
-			if args[i], err = findRun(c.Run.ResultsDir, run); err != nil {
-				return err
-			}
+		dirs, err := findRuns(c.Run.ResultsDir, args)
+		if err != nil {
+			return err
 		}
 		options.Volatile = append(options.Volatile, c.Compare.Volatile...)
-		result, err := compare.Runs(cmd.Context(), args[0], args[1], options)
+		result, err := compare.Runs(cmd.Context(), dirs[0], dirs[1], options)
 		if err != nil {
 			return err
 		}
@@ -63,16 +63,21 @@ func compareCommand() *cobra.Command {
 	return cmd
 }
 
-// findRun takes a run's folder, its id, or its folder's name.
-func findRun(resultsDir, run string) (string, error) {
-	candidates := []string{run}
-	if dir, err := results.RunDir(resultsDir, run); err == nil {
-		candidates = append(candidates, dir, filepath.Join(resultsDir, run))
-	}
-	for _, dir := range candidates {
-		if info, err := os.Stat(dir); err == nil && info.IsDir() {
-			return dir, nil
+// findRuns returns the folders of runs, each given as its folder, its id, or its folder's name.
+func findRuns(resultsDir string, runs []string) (dirs []string, err error) {
+	for _, run := range runs {
+		candidates := []string{run}
+		if dir, err := results.RunDir(resultsDir, run); err == nil {
+			candidates = append(candidates, dir, filepath.Join(resultsDir, run))
 		}
+		i := slices.IndexFunc(candidates, func(dir string) bool {
+			info, err := os.Stat(dir)
+			return err == nil && info.IsDir()
+		})
+		if i < 0 {
+			return nil, exit.Errorf(exit.Usage, "there is no run %q: it is neither a folder nor an id in %s", run, resultsDir)
+		}
+		dirs = append(dirs, candidates[i])
 	}
-	return "", exit.Errorf(exit.Usage, "there is no run %q: it is neither a folder nor an id in %s", run, resultsDir)
+	return dirs, nil
 }

@@ -37,14 +37,13 @@ A run is a folder, or an id in the results folder.`,
 		if err != nil {
 			return err
 		}
-		for i, run := range args {
-			if args[i], err = findRun(c.Run.ResultsDir, run); err != nil {
-				return err
-			}
+		dirs, err := findRuns(c.Run.ResultsDir, args)
+		if err != nil {
+			return err
 		}
 		options := regressOptions(c)
 		options.Out = out
-		code, err := regress.Check(cmd.OutOrStdout(), args[0], args[1:], options)
+		code, err := regress.Check(cmd.OutOrStdout(), dirs[0], dirs[1:], options)
 		if err != nil {
 			return err
 		}
@@ -56,14 +55,7 @@ A run is a folder, or an id in the results folder.`,
 func regressOptions(c *config.Config) regress.Options {
 	options := regress.Options{AllowMissing: c.Regress.AllowMissing, Tolerances: map[string]regress.Tolerance{}}
 	for name, given := range c.Regress.Tolerance {
-		var tolerance regress.Tolerance
-		if given.Absolute != nil {
-			tolerance.Absolute = *given.Absolute
-		}
-		if given.Percent != nil {
-			tolerance.Percent = *given.Percent
-		}
-		options.Tolerances[name] = tolerance
+		options.Tolerances[name] = regress.Tolerance(given)
 	}
 	return options
 }
@@ -71,16 +63,15 @@ func regressOptions(c *config.Config) regress.Options {
 // runAndCompare is a run, and then tierloop regress if it has baselines.
 func runAndCompare(cmd *cobra.Command, o run.Options) error {
 	asked := o.Config.Run
-	var baselines []string
-	for _, name := range asked.Baseline { // now, so that a mistyped one does not show only at the end
-		dir, err := findRun(asked.ResultsDir, name)
+	// Now, so that a mistyped baseline does not show only at the end.
+	baselines, err := findRuns(asked.ResultsDir, asked.Baseline)
+	for _, dir := range baselines {
 		if err == nil {
 			_, err = results.Read(dir)
 		}
-		if err != nil {
-			return exit.Errorf(exit.Usage, "--baseline: %w", err)
-		}
-		baselines = append(baselines, dir)
+	}
+	if err != nil {
+		return exit.Errorf(exit.Usage, "--baseline: %w", err)
 	}
 	runErr := run.Run(cmd.Context(), o)
 	own := exit.Of(runErr)

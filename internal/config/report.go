@@ -13,6 +13,6 @@ type Regress struct {
 
 // Tolerance is the larger of the two that it gives.
 type Tolerance struct {
-	Absolute *float64 `yaml:"absolute" min:"0" doc:"In the measurement's unit."`
-	Percent  *float64 `yaml:"percent" min:"0" doc:"Of the baselines' mean."`
+	Absolute float64 `yaml:"absolute" min:"0" doc:"In the measurement's unit."`
+	Percent  float64 `yaml:"percent" min:"0" doc:"Of the baselines' mean."`
 }

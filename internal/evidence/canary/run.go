@@ -14,10 +14,7 @@ import (
 
 // PrivateDir is where the files go that must not stay in a run's folder. It
 // lies beside that folder, and no pattern for run-* matches it.
-func PrivateDir(runDir string) string {
-	runDir = filepath.Clean(runDir)
-	return filepath.Join(filepath.Dir(runDir), "quarantine-"+strings.TrimPrefix(filepath.Base(runDir), "run-"))
-}
+func PrivateDir(runDir string) string { return results.Beside(runDir, "quarantine") }
 
 // Redact returns text without its secrets, for the terminal.
 func (s *Set) Redact(text string) string {

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"tierloop/internal/base/disk"
 )
 
 // sortMemory is how many bytes of entries a sorter holds before it spills them.
@@ -74,10 +76,7 @@ func (s *sorter) sorted() []byte {
 
 func (s *sorter) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "tierloop-compare-"); err != nil {
-			return err
-		}
-		if err := os.Remove(s.file.Name()); err != nil { // so that not even a kill leaves it behind
+		if s.file, err = disk.Nameless(); err != nil {
 			return err
 		}
 	}

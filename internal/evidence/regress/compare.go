@@ -144,10 +144,8 @@ func judged(rows []*results.Row) []*results.Row {
 
 // worst is the first FAIL, else the first XFAIL, else the first PASS.
 func worst(rows []*results.Row) *results.Row {
-	return slices.MinFunc(rows, func(a, b *results.Row) int { return urgency(a) - urgency(b) })
+	return slices.MinFunc(rows, func(a, b *results.Row) int { return a.Result.Rank() - b.Result.Rank() })
 }
-
-func urgency(r *results.Row) int { return slices.Index(results.Results, r.Result) }
 
 func passRate(rows []*results.Row) summary.Rate {
 	rate := summary.Rate{Judged: len(rows)}
@@ -214,11 +212,11 @@ func (c *comparison) compareResults(label string, before, now []*results.Row) {
 	wasLow, _ := passRate(before).Interval()
 	_, isHigh := passRate(now).Interval()
 	switch why := summary.FirstClause(is.Message); {
-	case urgency(is) < urgency(was):
+	case is.Result.Rank() < was.Result.Rank():
 		c.add(worse, finding{subject: label, words: fmt.Sprintf("was %s and is %s:", was.Result, is.Result), quote: why})
 	case isHigh < wasLow:
 		c.add(worse, finding{subject: label, words: fmt.Sprintf("passed %s and passes %s:", passRate(before), passRate(now)), quote: why})
-	case urgency(is) > urgency(was):
+	case is.Result.Rank() > was.Result.Rank():
 		c.add(better, finding{subject: label, words: fmt.Sprintf("was %s and is %s", was.Result, is.Result)})
 	case is.Result == results.Fail:
 		c.add(note, finding{subject: label, words: "still fails:", quote: why})

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"tierloop/internal/base/disk"
 	"tierloop/internal/base/exit"
@@ -52,12 +51,10 @@ func Check(console io.Writer, runDir string, baselineDirs []string, o Options) (
 		if err != nil {
 			return exit.NoVerdict, err
 		}
-		o.Out = filepath.Join(filepath.Dir(dir), "regress-"+strings.TrimPrefix(filepath.Base(dir), "run-"))
+		o.Out = results.Beside(dir, "regress")
 	}
-	for _, dir := range append([]string{runDir}, baselineDirs...) {
-		if disk.Inside(o.Out, dir) {
-			return exit.Usage, exit.Errorf(exit.Usage, "--out is inside %s, which would then not match its manifest\n  give --out a folder beside it", dir)
-		}
+	if err := results.CheckOutside(o.Out, append([]string{runDir}, baselineDirs...)); err != nil {
+		return exit.Usage, err
 	}
 	c := compare(run, baselines, o)
 	c.print(console)

@@ -39,10 +39,8 @@ func Merge(ctx context.Context, dirs []string, out string, o MergeOptions) (*res
 	if err != nil {
 		return nil, err
 	}
-	for _, dir := range dirs {
-		if disk.Inside(out, dir) {
-			return nil, exit.Errorf(exit.Usage, "--out is inside %s, which would then not match its manifest\n  give --out a folder beside it", dir)
-		}
+	if err := results.CheckOutside(out, dirs); err != nil {
+		return nil, err
 	}
 	parts, err := verifyAll(ctx, dirs)
 	if err != nil {

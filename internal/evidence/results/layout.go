@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"tierloop/internal/base/disk"
 	"tierloop/internal/base/exit"
 )
 
@@ -61,6 +62,22 @@ func RunDir(resultsDir, runID string) (string, error) {
 		return "", err
 	}
 	return filepath.Join(resultsDir, "run-"+runID), nil
+}
+
+// Beside names a folder next to a run's: for run-42 and "regress", it is regress-42.
+func Beside(runDir, kind string) string {
+	runDir = filepath.Clean(runDir)
+	return filepath.Join(filepath.Dir(runDir), kind+"-"+strings.TrimPrefix(filepath.Base(runDir), "run-"))
+}
+
+// CheckOutside refuses an --out folder that lies in one of the runs' folders, which are sealed.
+func CheckOutside(out string, runDirs []string) error {
+	for _, dir := range runDirs {
+		if disk.Inside(out, dir) {
+			return exit.Errorf(exit.Usage, "--out is inside %s, which would then not match its manifest\n  give --out a folder beside it", dir)
+		}
+	}
+	return nil
 }
 
 // StackDir holds <service>.log for a run's nth stack, counted from 1.

@@ -5,6 +5,7 @@ package results
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -23,6 +24,9 @@ const (
 
 // Results lists every result, the most urgent first.
 var Results = []Result{Fail, Error, XFail, Pass, Skip}
+
+// Rank is the result's position in Results: lower is more urgent.
+func (r Result) Rank() int { return slices.Index(Results, r) }
 
 // Bad reports whether somebody has to act on the result.
 func (r Result) Bad() bool { return r == Fail || r == Error }

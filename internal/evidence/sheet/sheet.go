@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tierloop/internal/base/disk"
 	"tierloop/internal/base/text"
 )
 
@@ -40,7 +41,7 @@ type Sheet struct {
 
 // New returns a sheet that starts with the given columns. Close it.
 func New(columns ...string) (*Sheet, error) {
-	file, err := os.CreateTemp("", "tierloop-sheet-")
+	file, err := disk.Nameless()
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +49,7 @@ func New(columns ...string) (*Sheet, error) {
 	for _, name := range columns {
 		s.cell(name)
 	}
-	return s, os.Remove(file.Name()) // so that not even a kill leaves it behind
+	return s, nil
 }
 
 func (s *Sheet) cell(column string) *[]byte {

@@ -164,8 +164,6 @@ func about(record *results.Record) []string {
 	return parts
 }
 
-func urgency(result results.Result) int { return slices.Index(results.Results, result) }
-
 // worstFirst returns positions in rows: by result, then in plan order.
 func worstFirst(rows []results.Row) []int {
 	order := make([]int, len(rows))
@@ -173,7 +171,7 @@ func worstFirst(rows []results.Row) []int {
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(urgency(rows[a].Result)-urgency(rows[b].Result), rows[a].Index-rows[b].Index, a-b)
+		return cmp.Or(rows[a].Result.Rank()-rows[b].Result.Rank(), rows[a].Index-rows[b].Index, a-b)
 	})
 	return order
 }
