@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -140,8 +142,20 @@ func convertSamples(tool, short string, columns []string, read func(io.Reader, *
 // openLog opens what a convert command reads. A path of - is standard input.
 func openLog(cmd *cobra.Command, path string) (io.ReadCloser, error) {
 	if path == "-" {
-		return io.NopCloser(cmd.InOrStdin()), nil
+		return interruptible{cmd.Context(), io.NopCloser(cmd.InOrStdin())}, nil
 	}
 	file, err := os.Open(path)
-	return file, exit.With(exit.Usage, err)
+	return interruptible{cmd.Context(), file}, exit.With(exit.Usage, err)
+}
+
+// interruptible fails once a signal has come. Ctrl-C also ends whatever feeds a
+// pipe, and that must not read as the end of the log.
+type interruptible struct {
+	ctx context.Context
+	io.ReadCloser
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	return n, cmp.Or(r.ctx.Err(), err)
 }
