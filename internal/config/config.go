@@ -6,7 +6,7 @@
 //
 //	yaml     the key's name
 //	doc      one line for the reference, the schema and --help
-//	default  the value when no door gives one, as a user would write it
+//	default  the value when no layer gives one, as a user would write it
 //	oneof    the allowed values, separated by spaces
 //	min, max bounds of a number or a duration, as a user would write them
 //	is       file, dir or path (made absolute; a file or dir must exist), remote

@@ -25,7 +25,7 @@ func (l *loader) readEnv() (unknown []string) {
 	keys := slices.DeleteFunc(model().all(), (*key).inMap)
 	for _, k := range keys {
 		if alias := k.tag.Get("alias"); alias != "" && l.env[alias].Reveal() != "" {
-			l.assign(k.path, l.env[alias].Reveal(), origin{door: byEnv, name: alias})
+			l.assign(k.path, l.env[alias].Reveal(), origin{layer: byEnv, name: alias})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
@@ -33,7 +33,7 @@ func (l *loader) readEnv() (unknown []string) {
 			continue
 		}
 		if path := variablePath(keys, name); path != nil {
-			l.assign(path, l.env[name].Reveal(), origin{door: byEnv, name: name})
+			l.assign(path, l.env[name].Reveal(), origin{layer: byEnv, name: name})
 		} else {
 			unknown = append(unknown, name)
 		}
@@ -75,7 +75,7 @@ func (l *loader) reportVariables(unknown []string) {
 		}
 		best := text.Nearest(name, known, 1)[0]
 		inSection := slices.ContainsFunc(model().fields, func(k *key) bool { return strings.HasPrefix(name, k.variable()+"_") })
-		if at := (origin{door: byEnv, name: name}); inSection || text.Distance(name, best) <= min(2, (len(name)-len(envPrefix))/4) {
+		if at := (origin{layer: byEnv, name: name}); inSection || text.Distance(name, best) <= min(2, (len(name)-len(envPrefix))/4) {
 			l.problems.add(at, "", "unknown variable: did you mean %s?", best)
 		} else {
 			l.warnings.add(at, "", "sets no key; the nearest is %s", best)

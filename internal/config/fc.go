@@ -38,6 +38,14 @@ func describeControllers(k *key) {
 	}
 }
 
+// firmwareParamKeys lists fc.NAME.params for each controller.
+func firmwareParamKeys() (keys []string) {
+	for _, name := range fc.Names() {
+		keys = append(keys, "fc."+name+".params")
+	}
+	return keys
+}
+
 // validateFC also merges each params_file into its Params.
 func (c *Config) validateFC() {
 	c.params = map[string]map[string]string{}

@@ -35,7 +35,7 @@ func (l *loader) readFile(name string) {
 		return
 	}
 	l.file = name
-	at := origin{door: byFile, name: name}
+	at := origin{layer: byFile, name: name}
 	data, err := readSmall(name)
 	if err != nil {
 		l.problems.add(at, "", "%v", err)
@@ -75,7 +75,7 @@ func (l *loader) read(k *key, path []string, node *yaml.Node, at origin) {
 	node = dealias(node)
 	name := strings.Join(path, ".")
 	if l.nodes++; l.nodes > maxNodes {
-		l.problems.add(origin{door: at.door, name: at.name}, "", "its aliases expand to more than %d values", maxNodes)
+		l.problems.add(origin{layer: at.layer, name: at.name}, "", "its aliases expand to more than %d values", maxNodes)
 		return
 	}
 	switch {
@@ -110,7 +110,7 @@ func (l *loader) readMapping(k *key, path []string, node *yaml.Node, at origin) 
 		if pair[0].Tag == "!!merge" || len(path) == 0 && strings.HasPrefix(name, "x-") {
 			continue
 		}
-		if at.door == byFile {
+		if at.layer == byFile {
 			at.line = pair[0].Line
 		}
 		below := slices.Concat(path, []string{name})

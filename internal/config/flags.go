@@ -75,7 +75,7 @@ func (v flagValue) Type() string {
 
 func (l *loader) readFlags(source Source) {
 	for _, entry := range source.Set {
-		at := origin{door: byFlag, name: "--set"}
+		at := origin{layer: byFlag, name: "--set"}
 		if name, text, ok := strings.Cut(entry, "="); ok {
 			l.assign(strings.Split(name, "."), text, at)
 		} else {
@@ -93,6 +93,6 @@ func (l *loader) readFlags(source Source) {
 			}
 			node = &yaml.Node{Kind: yaml.SequenceNode, Content: lists[a.key]}
 		}
-		l.read(a.key, a.key.path, node, origin{door: byFlag, name: a.flag})
+		l.read(a.key, a.key.path, node, origin{layer: byFlag, name: a.flag})
 	}
 }

@@ -25,14 +25,14 @@ type Source struct {
 	flags []assignment
 }
 
-// setting is a value as a door gave it, and then as it was understood.
+// setting is a value as a layer gave it, and then as it was resolved.
 type setting struct {
 	key    *key
 	path   []string
 	node   *yaml.Node
 	origin origin
 
-	value     any // nil until understood, and when that failed
+	value     any // nil until resolved, and when that failed
 	visited   bool
 	resolving bool
 }
@@ -56,8 +56,8 @@ type loader struct {
 }
 
 // Load makes the run environment. The error lists every problem and has the
-// exit code for bad usage. Even then the Config is not nil: it holds what could
-// be understood, so that Check can add what the scenarios miss to the same list.
+// exit code for bad usage. Even then the Config is not nil: it holds the values
+// that were sound, so that Check can add what the scenarios miss to the same list.
 func Load(source Source) (*Config, error) {
 	l := &loader{env: map[string]Secret{}, used: map[string]bool{}, settings: map[string]*setting{}, sections: map[string]origin{}}
 	for _, entry := range source.Environ {
@@ -88,14 +88,14 @@ func Load(source Source) (*Config, error) {
 	return first, first.loaded.problems.err()
 }
 
-// build understands the settings. A key whose value is wrong keeps its default.
+// build resolves the settings. A key whose value is wrong keeps its default.
 func (l *loader) build(defaults map[string]*setting, unknown []string) *Config {
 	c := &Config{loaded: l, inCompose: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(l.settings)) {
 		s := l.settings[name]
-		if l.understand(s); s.value == nil && defaults[name] != nil {
+		if l.resolve(s); s.value == nil && defaults[name] != nil {
 			s = defaults[name]
-			l.understand(s)
+			l.resolve(s)
 		}
 		if s.value != nil {
 			model().store(reflect.ValueOf(c).Elem(), s.path, reflect.ValueOf(s.value))
@@ -128,7 +128,7 @@ func (l *loader) readDefaults() {
 func (l *loader) given(section string) *setting {
 	var first *setting
 	for name, s := range l.settings {
-		if s.origin.door != byDefault && within(name, section) && (first == nil || name < first.name()) {
+		if s.origin.layer != byDefault && within(name, section) && (first == nil || name < first.name()) {
 			first = s
 		}
 	}
@@ -138,7 +138,7 @@ func (l *loader) given(section string) *setting {
 // where returns the best place to point at for a key, which may be missing.
 func (l *loader) where(name string) origin {
 	for name != "" {
-		if s := l.settings[name]; s != nil && s.origin.door != byDefault {
+		if s := l.settings[name]; s != nil && s.origin.layer != byDefault {
 			return s.origin
 		}
 		if at, ok := l.sections[name]; ok {

@@ -166,14 +166,14 @@ func TestForeignVariablesAreNoError(t *testing.T) {
 	}
 }
 
-func TestALaterDoorCanChangeAUnionsType(t *testing.T) {
+func TestALaterLayerCanChangeAUnionsType(t *testing.T) {
 	c, err := loadText(t, "satellite: {auth: {type: api_key, api_key: longenough}}", "TIERLOOP_SATELLITE_AUTH_TYPE=none")
 	if err != nil || c.Satellite.Auth.Credentials().Key != "" {
 		t.Errorf("got %v, %v", c.Satellite.Auth, err)
 	}
 }
 
-func TestALaterDoorWinsBetweenKeysThatExcludeEachOther(t *testing.T) {
+func TestALaterLayerWinsBetweenKeysThatExcludeEachOther(t *testing.T) {
 	c, err := loadText(t, "run: {duration: 1s}\nsut: {build: {context: ., dockerfile: F}}", "TIERLOOP_SUT_IMAGE=built", "TIERLOOP_RUN_FULL=1")
 	if err != nil || c.SUT.Image != "built" || c.SUT.Build != (Build{}) || !c.Run.Full || c.Run.Duration != 0 || c.Settings()["run.duration"] != "" {
 		t.Errorf("got %+v, %+v, %v", c.SUT.Build, c.Run, err)

@@ -9,11 +9,11 @@ import (
 	"tierloop/internal/base/exit"
 )
 
-// door is a way in for a value. A later one wins.
-type door int
+// layer is one of the sources of values. A later one overrides an earlier one.
+type layer int
 
 const (
-	byDefault door = iota
+	byDefault layer = iota
 	byFile
 	byEnv
 	byFlag
@@ -21,13 +21,13 @@ const (
 
 // origin says where a value came from.
 type origin struct {
-	door door
-	name string // the file, variable or flag
-	line int
+	layer layer
+	name  string // the file, variable or flag
+	line  int
 }
 
 func (o origin) String() string {
-	switch o.door {
+	switch o.layer {
 	case byFile:
 		if o.line > 0 {
 			return fmt.Sprintf("%s:%d", o.name, o.line)
@@ -53,7 +53,7 @@ func (p problem) String() string {
 	if p.key != "" {
 		text = printable(p.key) + ": " + text
 	}
-	if p.origin.door != byDefault {
+	if p.origin.layer != byDefault {
 		text = p.origin.String() + ": " + text
 	}
 	return text
@@ -76,7 +76,7 @@ func (ps *problems) add(at origin, key, format string, args ...any) {
 }
 
 func (ps problems) lines() []string {
-	rank := func(p problem) int { return slices.Index([]door{byFile, byEnv, byFlag, byDefault}, p.origin.door) }
+	rank := func(p problem) int { return slices.Index([]layer{byFile, byEnv, byFlag, byDefault}, p.origin.layer) }
 	var lines []string
 	for _, p := range slices.SortedStableFunc(slices.Values(ps), func(a, b problem) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.origin.line, b.origin.line))

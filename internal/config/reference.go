@@ -54,7 +54,7 @@ func (l *loader) resolver(variable func(string) (string, bool)) resolver {
 			case s.resolving:
 				return "", false, fmt.Errorf("${%s} leads back to itself", name)
 			}
-			if l.understand(s); s.value == nil {
+			if l.resolve(s); s.value == nil {
 				return "", false, errReported
 			}
 			return format(s.value), true, nil

@@ -11,14 +11,14 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// notOfARow are the keys that select rows or say what becomes of them, and change nothing in one.
-var notOfARow = []string{
+// runOnlyKeys are the keys that select rows or say what becomes of them, and change nothing in one.
+var runOnlyKeys = []string{
 	"run.id", "run.results_dir", "run.cache_dir", "run.pattern", "run.fc_adapter", "run.vio_strategy", "run.repeat", "run.shard",
 	"run.workers", "run.exit_first", "run.last_failed", "run.baseline", "run.require_verified", "regress", "compare",
 }
 
-// RowFlags gives a row this configuration again: the seed, and whatever came
-// from flags and variables, but for secrets.
+// RowFlags returns the flags that run a row again with this configuration: the
+// seed, and whatever came from flags and variables, except secrets.
 func (c *Config) RowFlags() (flags []string) {
 	l, hide := c.loaded, c.secretHider()
 	if l.file != "" && l.file != FileName {
@@ -31,7 +31,7 @@ func (c *Config) RowFlags() (flags []string) {
 		case s.origin == byVary: // below, in their order
 		case name == "run.seed":
 			flags = append(flags, "--seed", strconv.FormatInt(c.Run.Seed, 10))
-		case s.origin.door < byEnv || s.key.isSecret() || among(notOfARow, name):
+		case s.origin.layer < byEnv || s.key.isSecret() || among(runOnlyKeys, name):
 		case hide.Replace(asWritten(s.node)) != asWritten(s.node): // a secret was typed into it
 		case flag != "" && s.value == true:
 			flags = append(flags, "--"+flag)

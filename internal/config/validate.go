@@ -69,14 +69,14 @@ func (c *Config) refuse(name, format string, args ...any) {
 	c.loaded.problems.add(c.loaded.where(name), name, format, args...)
 }
 
-// choose settles two keys that exclude each other: the later door wins.
+// choose settles two keys that exclude each other: the later layer wins.
 func (c *Config) choose(a, b string) {
 	l := c.loaded
 	loser := a
-	if doorA, doorB := l.given(a).origin.door, l.given(b).origin.door; doorA == doorB {
+	if layerA, layerB := l.given(a).origin.layer, l.given(b).origin.layer; layerA == layerB {
 		c.refuse(a, "%s is set too: give one", b)
 		return
-	} else if doorA > doorB {
+	} else if layerA > layerB {
 		loser = b
 	}
 	maps.DeleteFunc(l.settings, func(name string, _ *setting) bool { return within(name, loser) })
@@ -94,7 +94,7 @@ func (c *Config) require(name, format string, args ...any) {
 // accountedFor reports whether a listed problem is about this key, or suggests it.
 func (l *loader) accountedFor(name string) bool {
 	return slices.ContainsFunc(l.problems, func(p problem) bool {
-		return p.key == "" && p.origin.door == byFile || within(p.key, name) || within(name, p.key) || p.meant != "" && within(name, p.meant)
+		return p.key == "" && p.origin.layer == byFile || within(p.key, name) || within(name, p.key) || p.meant != "" && within(name, p.meant)
 	})
 }
 
@@ -114,9 +114,9 @@ func (l *loader) validateUnion(section *key) {
 				l.problems.add(chosen.origin, name, "missing: type %s needs it", owner)
 			}
 		case given == nil:
-		case chosen.origin.door == byDefault:
+		case chosen.origin.layer == byDefault:
 			l.problems.add(l.where(typeKey), typeKey, "missing: it is never inferred, so write type: %s", owner)
-		case given.origin.door < chosen.origin.door:
+		case given.origin.layer < chosen.origin.layer:
 			// A flag or a variable chose another type than the file's, whose keys go with it.
 			given.value = nil
 		default:

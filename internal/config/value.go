@@ -86,7 +86,7 @@ func alternatives(words []string) string {
 	return words[0]
 }
 
-// parse is the one way from text to a value, whichever door the text came through.
+// parse is the one way from text to a value, whichever layer the text came through.
 func (k *key) parse(typ reflect.Type, text string) (reflect.Value, error) {
 	if typ.Kind() == reflect.Pointer {
 		value, err := k.parse(typ.Elem(), text)

@@ -14,15 +14,15 @@ import (
 
 const maxVariants = 10_000
 
-var byVary = origin{door: byFlag, name: "--vary"}
+var byVary = origin{layer: byFlag, name: "--vary"}
 
 var (
 	// rowKeys can differ between rows on one stack. Any other key needs a stack for each value.
-	rowKeys = []string{
-		"camera", "world", "tile_cache", "limits", "fc.ardupilot.params", "fc.inav.params",
+	rowKeys = append([]string{
+		"camera", "world", "tile_cache", "limits",
 		"run.seed", "run.duration", "run.full", "run.clock", "run.log_level", "run.reference_date",
 		"sut.command", "sut.env", "sut.defects", "sut.ready", "sut.stop_grace", "sut.fdr", "sut.texts", "sut.clock", "sut.evidence_paths", "report.pictures",
-	}
+	}, firmwareParamKeys()...)
 	// runKeys, other than those among rowKeys, say what the run as a whole does.
 	runKeys = []string{"version", "run", "scenarios", "traceability", "canary", "passkey", "bench", "compare", "regress", "sut.strategies", "sut.research_strategies"}
 )
@@ -168,7 +168,7 @@ func combinations(axes []axis) [][]results.Setting {
 	return all
 }
 
-// with copies a loader that has read its doors and understood nothing yet, and adds settings.
+// with copies a loader that has read its layers and resolved nothing yet, and adds settings.
 // The copies share used, so that the secrets in any variant's variables are known to all.
 func (l loader) with(settings []results.Setting) *loader {
 	l.sections, l.settings = maps.Clone(l.sections), cloneSettings(l.settings)

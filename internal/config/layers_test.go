@@ -65,7 +65,7 @@ func sample(t testing.TB, k *key) (path []string, text string) {
 	if choices := k.choices(); len(choices) > 0 {
 		return path, choices[len(choices)-1]
 	}
-	self, err := filepath.Abs("doors_test.go")
+	self, err := filepath.Abs("layers_test.go")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +90,7 @@ func nested(path []string, text string) string {
 	return text
 }
 
-func TestEveryKeyIsTheSameThroughEveryDoor(t *testing.T) {
+func TestEveryKeyIsTheSameThroughEveryLayer(t *testing.T) {
 	dir := t.TempDir()
 	base := "--config=" + write(t, dir, "base.yaml", pinned)
 	untouched, _ := loadArgs(t, nil, base)
@@ -102,26 +102,26 @@ func TestEveryKeyIsTheSameThroughEveryDoor(t *testing.T) {
 		}
 		type entry struct{ environ, args []string }
 		file := write(t, dir, "key.yaml", "<<: ["+nested(path, text)+", {"+pinned+"}]")
-		doors := map[string]entry{
+		layers := map[string]entry{
 			"variable": {[]string{variable}, []string{base}},
 			"--set":    {nil, []string{base, "--set", strings.Join(path, ".") + "=" + text}},
 		}
 		if alias := k.tag.Get("alias"); alias != "" {
-			doors["alias"] = entry{[]string{alias + "=" + text}, []string{base}}
+			layers["alias"] = entry{[]string{alias + "=" + text}, []string{base}}
 		}
 		if long, _, _ := strings.Cut(k.tag.Get("flag"), ","); long != "" {
-			doors["flag"] = entry{nil, []string{base, "--" + long + "=" + text}}
+			layers["flag"] = entry{nil, []string{base, "--" + long + "=" + text}}
 		}
 
-		// A key alone may lack its companions: then every door must say so.
+		// A key alone may lack its companions: then every layer must say so.
 		want, wantErr := loadArgs(t, nil, "--config", file)
 		if s := want.loaded.settings[strings.Join(path, ".")]; s == nil || s.value == nil {
-			t.Errorf("%s: %q was not understood: %v", k, text, wantErr)
+			t.Errorf("%s: %q was not resolved: %v", k, text, wantErr)
 		} else if reflect.TypeOf(s.value) != k.typ || k.name != "version" && gocmp.Equal(want, untouched, sameConfig...) {
 			t.Errorf("%s: %q did not reach the Config", k, text)
 		}
-		for name, door := range doors {
-			got, err := loadArgs(t, door.environ, door.args...)
+		for name, layer := range layers {
+			got, err := loadArgs(t, layer.environ, layer.args...)
 			if diff := gocmp.Diff(want, got, sameConfig...); diff != "" || (err == nil) != (wantErr == nil) {
 				t.Errorf("%s by %s: error %v, by file %v\n%s", k, name, err, wantErr, diff)
 			}
@@ -129,7 +129,7 @@ func TestEveryKeyIsTheSameThroughEveryDoor(t *testing.T) {
 	}
 }
 
-func TestALaterDoorWins(t *testing.T) {
+func TestALaterLayerWins(t *testing.T) {
 	file := "--config=" + write(t, t.TempDir(), FileName, "run:\n  build_kind: research\n  id: file\nsut: {env: {A: file, B: file}}")
 	for _, c := range []struct {
 		environ, args []string

@@ -16,8 +16,8 @@ import (
 	"tierloop/internal/evidence/scan"
 )
 
-// understand gives a setting its typed value, or records why it has none.
-func (l *loader) understand(s *setting) {
+// resolve gives a setting its typed value, or records why it has none.
+func (l *loader) resolve(s *setting) {
 	if s.visited {
 		return
 	}
@@ -48,7 +48,7 @@ func (l *loader) text(s *setting, node *yaml.Node) (string, error) {
 	if node = dealias(node); node.Kind != yaml.ScalarNode || isNull(node) {
 		return "", fmt.Errorf("want %s, got %s", s.key.wanted(), shape(node))
 	}
-	if s.origin.door == byDefault {
+	if s.origin.layer == byDefault {
 		return node.Value, nil
 	}
 	r := l.resolver(l.variable)
@@ -83,7 +83,7 @@ func (l *loader) switchedOff(s *setting) bool {
 	if choice == nil || s.path[0] != "data" && s.path[0] != "tile_cache" {
 		return false
 	}
-	l.understand(choice)
+	l.resolve(choice)
 	return choice.value == "synthetic"
 }
 
@@ -156,7 +156,7 @@ func (l *loader) absolute(path string, at origin) (string, error) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok && l.env["HOME"].Reveal() != "" {
 		path = filepath.Join(l.env["HOME"].Reveal(), rest)
 	}
-	if at.door == byFile && !filepath.IsAbs(path) {
+	if at.layer == byFile && !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(l.file), path)
 	}
 	return filepath.Abs(path)
@@ -169,9 +169,9 @@ func (l *loader) secret(s *setting) (reflect.Value, error) {
 	var err error
 	switch content := s.node.Content; {
 	case s.node.Kind == yaml.ScalarNode:
-		if s.origin.door == byFile && strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
+		if s.origin.layer == byFile && strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
 			value, err = l.text(s, s.node)
-		} else if s.origin.door == byFile && strings.Contains(value, "${") {
+		} else if s.origin.layer == byFile && strings.Contains(value, "${") {
 			err = errors.New("a reference must be the whole secret: if the text is meant as it is, use {file: PATH} or {env: NAME}")
 		}
 	case s.node.Kind == yaml.MappingNode && len(content) == 2 && content[0].Value == "env":
