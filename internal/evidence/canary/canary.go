@@ -32,8 +32,8 @@ type Set struct {
 
 	mu        sync.Mutex
 	secrets   []scan.Secret
-	prepared  *scan.Matcher // for those; made when first needed
-	heir      io.Writer
+	prepared  *scan.Matcher   // for those; made when first needed
+	reaper    io.Writer       // see Share
 	given     map[string]bool // and whether it has been delivered
 	inResults []string        // findings in text that was redacted
 }
@@ -77,7 +77,7 @@ func (s *Set) Add(credentials map[string]string) error {
 	for _, label := range slices.Sorted(maps.Keys(credentials)) {
 		s.secrets, s.prepared = append(s.secrets, scan.Secret{Label: label, Class: credential, Value: []byte(credentials[label])}), nil
 	}
-	return s.tellHeir()
+	return s.sendToReaper()
 }
 
 // shared is what another process needs to scan the run's folder.
@@ -90,15 +90,15 @@ type shared struct {
 func (s *Set) Share(pipe io.Writer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.heir = pipe
-	return s.tellHeir()
+	s.reaper = pipe
+	return s.sendToReaper()
 }
 
-func (s *Set) tellHeir() error {
-	if s.heir == nil {
+func (s *Set) sendToReaper() error {
+	if s.reaper == nil {
 		return nil
 	}
-	return json.NewEncoder(s.heir).Encode(shared{s.secrets, s.allow})
+	return json.NewEncoder(s.reaper).Encode(shared{s.secrets, s.allow})
 }
 
 // Receive makes a Set from one line that Share wrote.

@@ -167,7 +167,8 @@ func (s scope) compare(ctx context.Context, runA, runB run, limit int) (ScopeRes
 	return result, nil
 }
 
-// sameRun goes by when rows ran, which neither a copy, a new id nor a merge changes.
+// sameRun returns a doubt if the two records are of one run. It goes by when
+// rows ran, which neither a copy, a new id nor a merge changes.
 func sameRun(a, b *results.Record) []string {
 	type execution struct {
 		label           string

@@ -88,7 +88,8 @@ func (s *side) unusablef(format string, args ...any) error {
 	return unusable{fmt.Errorf("run %s: %w", s.name, fmt.Errorf(format, args...))}
 }
 
-// doubtf keeps the first doubt of a side: one is enough to act on.
+// doubtf notes a reason why records may be lost or not the run's own. It keeps
+// only the first, since one is enough to act on.
 func (s *side) doubtf(format string, args ...any) {
 	if len(s.doubts) == 0 {
 		s.doubts = append(s.doubts, "run "+s.name+": "+fmt.Sprintf(format, args...))

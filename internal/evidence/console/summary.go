@@ -117,7 +117,7 @@ func (c *Console) envelopes(out *strings.Builder, record *results.Record) {
 	}
 }
 
-// unverified says what --require-verified finds wanting, and each reason once.
+// unverified lists the requirements that fail --require-verified, grouped by reason.
 func (c *Console) unverified(out *strings.Builder, record *results.Record) {
 	if !record.Run.RequireVerified || record.Run.Shard.Count > 1 {
 		return

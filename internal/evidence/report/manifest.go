@@ -84,7 +84,7 @@ func listFiles(dir string) ([]file, error) {
 	return files, err
 }
 
-// hashFiles fills in the hashes of those that want one, on every core.
+// hashFiles fills in the hash of each file that wants accepts, on every core.
 func hashFiles(ctx context.Context, dir string, files []file, wants func(*file) bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	queue := make(chan *file, len(files))

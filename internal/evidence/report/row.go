@@ -19,8 +19,9 @@ const (
 	maxAttachments = 20 // beyond it, evidence_paths names their folder
 )
 
-// tidy makes a row fit to store.
-func tidy(row results.Row) results.Row {
+// storable returns a row as the stream keeps it: with a known result, times in
+// milliseconds, bounded texts and plots, and only local evidence paths.
+func storable(row results.Row) results.Row {
 	if row.StartedAt.IsZero() {
 		row.StartedAt = time.Now()
 	}

@@ -32,7 +32,7 @@ type Writer struct {
 	mu          sync.Mutex
 	record      results.Record
 	pending     map[int]bool // by plan index
-	stream, csv *journal
+	stream, csv *appendFile
 	reserve     reserve
 	hashed      map[string]hashed
 	nextRefresh time.Time
@@ -87,10 +87,10 @@ func (w *Writer) start() (err error) {
 			w.accept(results.Row{Planned: line, StartedAt: w.record.Run.StartedAt, Result: results.Skip, Message: line.SkipReason})
 		}
 	}
-	if w.stream, err = newJournal(w.path(results.StreamFile), w.view(writeStream)); err != nil {
+	if w.stream, err = newAppendFile(w.path(results.StreamFile), w.view(writeStream)); err != nil {
 		return err
 	}
-	if w.csv, err = newJournal(w.path(results.CSVFile), w.view(writeCSV)); err != nil {
+	if w.csv, err = newAppendFile(w.path(results.CSVFile), w.view(writeCSV)); err != nil {
 		return err
 	}
 	if err := w.refresh(); err != nil {
@@ -138,7 +138,7 @@ func (w *Writer) Add(rows ...results.Row) ([]results.Row, error) {
 }
 
 func (w *Writer) accept(row results.Row) {
-	w.record.Rows = append(w.record.Rows, tidy(row))
+	w.record.Rows = append(w.record.Rows, storable(row))
 	delete(w.pending, row.Index)
 }
 
@@ -229,7 +229,7 @@ func (w *Writer) Finish(state results.State, why string) error {
 	// A stream that is not ours may end in half a line, so it cannot be added to.
 	if quarantined := w.dropQuarantined(); quarantined || w.stream == nil {
 		_ = w.stream.close()
-		w.stream, err = newJournal(w.path(results.StreamFile), w.view(writeStream))
+		w.stream, err = newAppendFile(w.path(results.StreamFile), w.view(writeStream))
 	}
 	err = errors.Join(err, w.csv.close(), w.writeViews(viewNames...))
 	w.csv = nil
@@ -268,5 +268,5 @@ func (w *Writer) release() {
 	}
 }
 
-// stamp is a time as reports keep it.
+// stamp returns a time as reports keep it: in UTC, to the millisecond.
 func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

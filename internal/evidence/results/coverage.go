@@ -49,7 +49,7 @@ type scenarioCell struct {
 
 func lineOf(row *Row) scenarioCell { return scenarioCell{row.ScenarioID(), row.Cell} }
 
-// Unverified lists the requirements that --require-verified finds wanting.
+// Unverified lists the requirements that make --require-verified exit 3.
 func (r *Record) Unverified() []Coverage {
 	return slices.DeleteFunc(r.Coverage(), func(c Coverage) bool { return c.Met })
 }

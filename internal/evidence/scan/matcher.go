@@ -153,7 +153,8 @@ func (p *pattern) verify(w window, at, offset int) (span, bool) {
 	return s, apart(start-1, w.first) && apart(end, w.last)
 }
 
-// varied keeps padding from counting as part of a key that has some too.
+// varied reports whether part has several different bytes. Otherwise any padding
+// would match part of a key that has some too.
 func varied(part []byte) bool {
 	const enough = 6
 	var seen []byte

@@ -68,7 +68,7 @@ func newEnvelopeSquare(p summary.Point) envelopeSquare {
 	if len(p.Rows) == 0 {
 		return envelopeSquare{}
 	}
-	s := envelopeSquare{Class: "partial", Row: p.Failure, Title: text.Cut(text.Line(p.Why), 300)}
+	s := envelopeSquare{Class: "partial", Row: p.Failure, Title: cellText(p.Why)}
 	switch {
 	case p.Judged == 0:
 		s.Class, s.Row = string(results.Error), p.Rows[0]

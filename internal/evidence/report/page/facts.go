@@ -1,9 +1,7 @@
 package page
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -62,21 +60,21 @@ func listed[V any](values map[string]V, show func(V) string) []fact {
 // flattened lists an object of any shape under dotted names.
 func flattened(object json.RawMessage) []fact {
 	values := map[string]string{}
-	var walk func(name string, value any)
-	walk = func(name string, value any) {
-		if fields, ok := value.(map[string]any); ok {
+	var walk func(name string, value json.RawMessage)
+	walk = func(name string, value json.RawMessage) {
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(value, &fields) == nil { // an object, or null
 			for field, inner := range fields {
 				walk(strings.TrimPrefix(name+"."+field, "."), inner)
 			}
-		} else if shown := fmt.Sprint(value); value != nil && shown != "" && shown != "[]" {
+			return
+		}
+		shown := string(value)
+		_ = json.Unmarshal(value, &shown) // a string loses its quotes; any other value stays JSON
+		if shown != "" && shown != "[]" {
 			values[name] = shown
 		}
 	}
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	decoder.UseNumber()
-	if decoder.Decode(&value) == nil {
-		walk("", value)
-	}
+	walk("", object)
 	return listed(values, text.Line)
 }

@@ -157,7 +157,8 @@ func round(value float64, decimals int) any {
 	return value
 }
 
-func word(s string) string { return text.Cut(text.Line(s), 300) }
+// cellText makes a text safe and short enough for one cell or line of the page.
+func cellText(s string) string { return text.Cut(text.Line(s), 300) }
 
 func (f *flightData) read(fsys fs.FS, n int, focus time.Duration) flightJSON {
 	r := f.reader
@@ -189,19 +190,19 @@ func (f *flightData) read(fsys fs.FS, n int, focus time.Duration) flightJSON {
 		func(e track.Estimate) []any {
 			return []any{
 				round(e.Position.Lat, 6), round(e.Position.Lon, 6), round(e.AltM, 1), round(e.ErrorM, 1), e.Navigating,
-				round(e.PositionInnovation, 2), round(e.VelocityInnovation, 2), e.Reached, word(e.Status),
+				round(e.PositionInnovation, 2), round(e.VelocityInnovation, 2), e.Reached, cellText(e.Status),
 			}
 		})
 	data.Tables["frames"] = newTable(r.Frames(), n, focus, "number kind",
 		func(was, next track.Frame) sample[track.Frame] {
 			return sample[track.Frame]{at: next.At, notable: next.Kind != was.Kind}
 		},
-		func(next track.Frame) []any { return []any{next.Number, word(string(next.Kind))} })
+		func(next track.Frame) []any { return []any{next.Number, cellText(string(next.Kind))} })
 	data.Tables["events"] = newTable(r.Events(), max(n/2, 40), focus, "kind text",
 		func(_, e track.Event) sample[track.Event] {
 			return sample[track.Event]{at: e.At, notable: e.Kind != track.SUTText && e.Kind != track.AutopilotText}
 		},
-		func(e track.Event) []any { return []any{word(string(e.Kind)), word(e.Text)} })
+		func(e track.Event) []any { return []any{cellText(string(e.Kind)), cellText(e.Text)} })
 
 	lines := sutLines{fsys: fsys, dir: path.Dir(f.dir), clock: r.Clock(), length: length, limit: readBytes, unquoted: f.unquoted}
 	if f.failed {
@@ -213,7 +214,7 @@ func (f *flightData) read(fsys fs.FS, n int, focus time.Duration) flightJSON {
 		data.Notes = append(data.Notes, "report.pictures is off")
 	}
 	if err := r.Err(); err != nil {
-		data.Notes = append(data.Notes, "the flight's files are not whole: "+word(err.Error()))
+		data.Notes = append(data.Notes, "the flight's files are not whole: "+cellText(err.Error()))
 	}
 	return data
 }
@@ -246,7 +247,7 @@ func fixTable(r *track.Reader, n int, focus time.Duration) table {
 				round(f.YawDeg, 2), f.Type, f.Satellites, round(f.AccuracyM, 2), f.Delivered,
 				round(f.Truth.Position.Lat, 7), round(f.Truth.Position.Lon, 7), round(f.Truth.HeadingDeg, 1),
 				round(f.ErrorM, 2), round(f.AltErrorM, 1), round(f.VelocityError, 1), f.Age.Milliseconds(), f.Frame,
-				word(f.Label), word(f.Fault), word(f.Breach), f.afterSilence,
+				cellText(f.Label), cellText(f.Fault), cellText(f.Breach), f.afterSilence,
 			}
 			if track.Placed(f.Spoof) {
 				cells = append(cells, round(f.Spoof.Lat, 6), round(f.Spoof.Lon, 6))
@@ -274,7 +275,7 @@ func (f *flightData) pictures(fsys fs.FS, room int, focus time.Duration) table {
 	slices.SortStableFunc(all, func(a, b picture) int { return cmp.Compare((a.At - focus).Abs(), (b.At - focus).Abs()) })
 	t := table{Columns: "number kind name embedded", Rows: [][]any{}, Total: len(all)}
 	for _, p := range all {
-		cells := []any{round(p.At.Seconds(), 3), p.Number, word(string(p.Kind)), path.Base(p.path)}
+		cells := []any{round(p.At.Seconds(), 3), p.Number, cellText(string(p.Kind)), path.Base(p.path)}
 		if info, err := fs.Stat(fsys, p.path); err == nil && info.Size() <= int64(room) {
 			if content, err := fs.ReadFile(fsys, p.path); err == nil {
 				cells, room = append(cells, base64.StdEncoding.EncodeToString(content)), room-len(content)

@@ -122,7 +122,7 @@ func Write(out io.Writer, record *results.Record, dir string) error {
 			open[c.Rows[0]] = true
 		}
 		if len(c.Rows) > 1 && len(v.Causes) < maxOpen {
-			v.Causes = append(v.Causes, cause{c.Result, text.Cut(text.Line(c.Text), 300), len(c.Rows), c.Rows[0]})
+			v.Causes = append(v.Causes, cause{c.Result, cellText(c.Text), len(c.Rows), c.Rows[0]})
 		}
 	}
 	v.Groups = groups(record.Rows, order, open, flightsByRow)
@@ -196,7 +196,7 @@ func groups(rows []results.Row, order []int, open map[int]bool, flights map[int]
 		r := &rows[i]
 		h := heading{Title: groupTitles[r.Result]}
 		if r.Result == results.Skip {
-			h.Reason = text.Cut(text.Line(r.Message), 300)
+			h.Reason = cellText(r.Message)
 		}
 		if byHeading[h] == nil {
 			byHeading[h] = &group{heading: h}
