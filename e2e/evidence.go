@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"time"
 
@@ -16,12 +15,12 @@ func (t *T) Attach(name string, content []byte) { t.AttachFrom(name, bytes.NewRe
 
 // AttachFrom is Attach for content that is too large to hold.
 func (t *T) AttachFrom(name string, content io.Reader) {
-	for buffer, more := make([]byte, 1<<20), true; more; {
-		n, err := io.ReadFull(content, buffer)
-		if more = err == nil; !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			t.Must(err)
-		}
-		ask(t, api.Attach, api.Attachment{Name: name, Content: buffer[:n], More: more})
+	const partSize = 1 << 20
+	for more := true; more; {
+		part, err := io.ReadAll(io.LimitReader(content, partSize))
+		t.Must(err)
+		more = len(part) == partSize
+		ask(t, api.Attach, api.Attachment{Name: name, Content: part, More: more})
 	}
 }
 

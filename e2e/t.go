@@ -56,6 +56,9 @@ func (s Scenario) Execute(ctx context.Context, url, token string) error {
 		return err
 	}
 	brief.Env.SatelliteAuth, brief.Env.Passkey = brief.SatelliteAuth, brief.Passkey
+	if s.Needs.Has(ClosedLoop) {
+		s.Needs |= Flying
+	}
 	id := fnv.New64a()
 	_, _ = io.WriteString(id, s.ID)
 	t := &T{scenario: s, server: server, brief: brief, started: time.Now(), random: rand.New(rand.NewPCG(brief.Env.Seed, id.Sum64()))}
