@@ -117,3 +117,14 @@ func TestAllAndNoneAreExact(t *testing.T) {
 		}
 	}
 }
+
+func TestALabelInsideAnothersNameDoesNotCount(t *testing.T) {
+	for _, longer := range []string{"UNANCHORED", "ANCHORED_LOST", "NOT_ANCHORED_NOW"} {
+		spelled := map[Label]string{Anchored: "ANCHORED", Propagated: longer}
+		for text, want := range map[string]Label{longer: Propagated, "ANCHORED -> " + longer: Propagated, longer + " -> ANCHORED": Anchored} {
+			if got, _ := (Text{Text: text}).Label(spelled); got.Label != want {
+				t.Errorf("%q names %s, want %s", text, got.Label, want)
+			}
+		}
+	}
+}

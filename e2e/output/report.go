@@ -68,12 +68,15 @@ type Labelled struct {
 type Labels []Labelled
 
 // Label returns the label that a text names. One that names two, as in "old -> new", counts for
-// the last. spelled has the SUT's own names for labels, where it has any.
+// the last, and a name that is only part of another, as ANCHORED is of UNANCHORED, does not count.
+// spelled has the SUT's own names for labels, where it has any.
 func (t Text) Label(spelled map[Label]string) (Labelled, bool) {
-	found, place := Label(""), -1
+	var found Label
+	var start, end int // of its name in the text
 	for _, label := range []Label{Anchored, Propagated, DeadReckoned} {
-		if i := strings.LastIndex(t.Text, cmp.Or(spelled[label], string(label))); i > place {
-			found, place = label, i
+		name := cmp.Or(spelled[label], string(label))
+		if i := strings.LastIndex(t.Text, name); i >= 0 && (i+len(name) > end || i+len(name) == end && i < start) {
+			found, start, end = label, i, i+len(name)
 		}
 	}
 	return Labelled{t.At, found}, found != ""
