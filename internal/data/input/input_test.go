@@ -2,6 +2,7 @@ package input_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,6 +20,7 @@ import (
 	"tierloop/internal/data/input"
 	"tierloop/internal/sim/airframe"
 	"tierloop/internal/sim/ground"
+	"tierloop/internal/test/testenv"
 )
 
 const telemetry = `timestamp(ms),Time,SCALED_IMU2.xacc,SCALED_IMU2.yacc,SCALED_IMU2.zacc,SCALED_IMU2.xgyro,SCALED_IMU2.ygyro,SCALED_IMU2.zgyro,SCALED_IMU2.xmag,SCALED_IMU2.ymag,SCALED_IMU2.zmag,GLOBAL_POSITION_INT.lat,GLOBAL_POSITION_INT.lon,GLOBAL_POSITION_INT.alt,GLOBAL_POSITION_INT.relative_alt,GLOBAL_POSITION_INT.vx,GLOBAL_POSITION_INT.vy,GLOBAL_POSITION_INT.vz,GLOBAL_POSITION_INT.hdg
@@ -172,5 +174,21 @@ func TestFindRecording(t *testing.T) {
 		} else if !strings.HasSuffix(r.Video+r.Frames, want) {
 			t.Errorf("%v: got %+v, want %s", names, r, want)
 		}
+	}
+}
+
+func TestManyStillsAreReadInSeconds(t *testing.T) {
+	testenv.NeedFull(t)
+	const count = 30_000
+	files, rows := map[string]string{}, []string{"image,lat,lon"}
+	for i := range count {
+		files[fmt.Sprintf("IMG_%d.jpg", i)], rows = "", append(rows, fmt.Sprintf("img_%d,50,36", i))
+	}
+	files["f.csv"] = strings.Join(rows, "\n")
+	dir := folder(t, files)
+	start := time.Now()
+	stills, err := input.ReadStills(dir, filepath.Join(dir, "f.csv"))
+	if took := time.Since(start); err != nil || len(stills) != count || took > 20*time.Second {
+		t.Errorf("%d stills in %v: %v", len(stills), took, err)
 	}
 }

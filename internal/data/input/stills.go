@@ -60,13 +60,13 @@ func ReadStills(dir, truth string) ([]flight.Still, error) {
 	}
 	defer t.Close()
 	var stills []flight.Still
-	listedOn := map[string]int{}
+	index, listedOn := indexImages(images), map[string]int{}
 	for r, err := range t.Rows() {
 		if err != nil {
 			return nil, err
 		}
 		name := r.Text("image")
-		matches := named(images, name[strings.LastIndexAny(name, `/\`)+1:])
+		matches := index.find(name[strings.LastIndexAny(name, `/\`)+1:])
 		switch {
 		case len(matches) == 0:
 			r.Failf("there is no image %.80q in %s", name, dir)
@@ -87,16 +87,25 @@ func ReadStills(dir, truth string) ([]flight.Still, error) {
 	return stills, nil
 }
 
-// named finds a name as it is or, failing that, in any case and with any extension.
-func named(images []string, name string) (matches []string) {
-	for _, path := range images {
-		base := filepath.Base(path)
-		if base == name {
-			return []string{path}
+// imageIndex has the paths of images by their names in lower case, with and without the extension.
+type imageIndex map[string][]string
+
+func indexImages(paths []string) imageIndex {
+	index := imageIndex{}
+	for _, path := range paths {
+		name := strings.ToLower(filepath.Base(path))
+		for _, key := range []string{name, strings.TrimSuffix(name, filepath.Ext(name))} {
+			index[key] = append(index[key], path)
 		}
-		if strings.EqualFold(base, name) || strings.EqualFold(strings.TrimSuffix(base, filepath.Ext(base)), name) {
-			matches = append(matches, path)
-		}
+	}
+	return index
+}
+
+// find returns the image with exactly that name or, failing that, those that have it in any case and with any extension.
+func (x imageIndex) find(name string) []string {
+	matches := x[strings.ToLower(name)]
+	if i := slices.IndexFunc(matches, func(path string) bool { return filepath.Base(path) == name }); i >= 0 {
+		return matches[i : i+1]
 	}
 	return matches
 }
