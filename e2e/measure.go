@@ -37,9 +37,13 @@ type Measurement struct {
 	inForce Limit
 }
 
+func (t *T) measurement(name, unit string, limit Limit) *Measurement {
+	return &Measurement{t: t, own: api.Measuring{Name: name, Unit: unit, Doc: t.scenario.Defines[name], Limit: limit}}
+}
+
 // Declare promises a measurement. The scenario fails unless it is set.
 func (t *T) Declare(name, unit string, limit Limit) *Measurement {
-	m := &Measurement{t: t, own: api.Measuring{Name: name, Unit: unit, Doc: t.scenario.Defines[name], Limit: limit}}
+	m := t.measurement(name, unit, limit)
 	m.inForce = tell(t, api.Measure, m.own).Limit
 	return m
 }
@@ -62,7 +66,7 @@ func (m *Measurement) Set(value float64) bool {
 
 // Measure declares a measurement and sets it.
 func (t *T) Measure(name string, value float64, unit string, limit Limit) bool {
-	return (&Measurement{t: t, own: api.Measuring{Name: name, Unit: unit, Doc: t.scenario.Defines[name], Limit: limit}}).Set(value)
+	return t.measurement(name, unit, limit).Set(value)
 }
 
 // Allowed is the upper limit of a measurement in seconds, as a time to wait.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"sort"
 	"time"
 
 	"tierloop/e2e/flight"
@@ -92,8 +91,3 @@ func (p *Playback) Frames(from, to int) stats.Span {
 
 // Due is when a frame was to appear. None appears sooner.
 func (p *Playback) Due(frame int) time.Time { return p.From.Add(p.Flight.Frames[frame].At) }
-
-// FramesBy is how many frames had appeared by a time.
-func (p *Playback) FramesBy(at time.Time) int {
-	return sort.Search(len(p.Shown), func(i int) bool { return p.Shown[i].After(at) })
-}

@@ -160,17 +160,6 @@ func MAVLinkIn(r link.Record) (mavlink.Frame, bool) {
 // Fixes are in order of time.
 type Fixes []Fix
 
-// FixesIn returns every fix in the records, the unusable ones too.
-func FixesIn(records []link.Record) Fixes {
-	var fixes Fixes
-	for _, r := range records {
-		if fix, ok := FixIn(r); ok {
-			fixes = append(fixes, fix)
-		}
-	}
-	return fixes
-}
-
 // Usable returns the fixes that the firmware would navigate by.
 func (f Fixes) Usable() Fixes { return f.Where(Fix.Usable) }
 

@@ -33,7 +33,8 @@ func TestOnlyTheSUTsFixesCount(t *testing.T) {
 	saturated.HorizontalAccuracy = math.MaxUint16
 	own := from(mavlink.Companion, 0, input).Bytes
 
-	got := FixesIn([]link.Record{
+	var got Fixes
+	for _, record := range []link.Record{
 		from(mavlink.Companion, 1, input),
 		from(mavlink.Companion, 2, &unsure),
 		{Time: at(3), Bytes: msp.Encode(msp.Request, sensor)},
@@ -45,7 +46,11 @@ func TestOnlyTheSUTsFixesCount(t *testing.T) {
 		{Bytes: own[:20], Noise: true},
 		{Bytes: msp.Encode(msp.Request, sensor), Origin: link.Injected},
 		{Bytes: msp.Frame{Kind: msp.Request, Command: msp.CmdSensorGPS, Payload: msp.Marshal(sensor)[:30]}.Bytes()},
-	})
+	} {
+		if fix, ok := FixIn(record); ok {
+			got = append(got, fix)
+		}
+	}
 	p := geo.Point{Lat: 50, Lon: 36}
 	fix := func(second, kind, satellites int, accuracy float64, delivered bool) Fix {
 		return Fix{At: at(second), Point: p, Type: kind, Satellites: satellites, AccuracyM: accuracy, Delivered: delivered}

@@ -41,7 +41,6 @@ const (
 	NeedSUT              = "sut"
 	NeedFlightController = "flight_controller"
 	NeedGroundStation    = "ground_station"
-	NeedSatellite        = "satellite"
 	NeedFlightData       = "flight_data"
 	NeedTileCache        = "tile_cache"
 	NeedClosedLoop       = "closed_loop"

@@ -2,7 +2,6 @@ package ardupilot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -89,16 +88,4 @@ func (o *Observer) Rate(ctx context.Context, m mavlink.Message, window time.Dura
 		return 0, fmt.Errorf("counting %s, at %d: %w", mavlink.Name(m.GetID()), count, err)
 	}
 	return float64(count) / window.Seconds(), nil
-}
-
-// EnableSigning gives the autopilot the observer's key. That is not
-// acknowledged, so it waits for a frame that is signed with it.
-func (o *Observer) EnableSigning(ctx context.Context) error {
-	if o.key == nil {
-		return errors.New("cannot enable signing: the observer has no key")
-	}
-	prompt := command(apm.MAV_CMD_REQUEST_MESSAGE, float32(new(apm.MessageHeartbeat).GetID()))
-	return o.exchange(ctx, "frame signed with the passkey", func(to mavlink.Address, try int) []mavlink.Message {
-		return append([]mavlink.Message{mavlink.SetupSigning(to, *o.key)}, prompt(to, try)...)
-	}, func(f mavlink.Frame) bool { return f.SignedWith(*o.key) })
 }
