@@ -54,13 +54,15 @@ func (m *Measurement) Limit() Limit { return m.inForce }
 // Set records the value, once, and reports whether it is within the limit.
 // The scenario fails if it is not, and goes on. NaN is never within a limit.
 func (m *Measurement) Set(value float64) bool {
-	if m.t.isEcho(false) {
+	if m.t.isStopped() {
 		return false
 	}
 	m.own.Value = new(results.Number(value))
 	set := tell(m.t, api.Measure, m.own)
 	m.t.Logf("%s", set)
-	m.t.isEcho(!set.OK())
+	if !set.OK() {
+		m.t.failures.Add(1)
+	}
 	return set.OK()
 }
 

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tierloop/internal/api"
@@ -35,12 +36,12 @@ type T struct {
 	started  time.Time // on this machine's clock
 	random   *rand.Rand
 	peers    peers
+	failures atomic.Int64 // so far, by which Step tells whether it failed
 
 	mu       sync.Mutex
 	ctx      context.Context
 	cancel   context.CancelFunc
-	stopped  bool // by Fatalf or Abortf; what follows is only their echo
-	failures int
+	stopped  bool // by Fatalf or Abortf; later failures follow from that, and are not reported
 	cleanups []func()
 }
 
@@ -193,19 +194,19 @@ func (t *T) exit() {
 	runtime.Goexit()
 }
 
+// report sends an event. Once the scenario has been stopped, only steps and plots are sent.
 func (t *T) report(event api.Event) {
-	if !t.isEcho(event.Failure != "" || event.Error != "") || event.Step != nil || event.Plot != nil {
+	if event.Failure != "" || event.Error != "" {
+		t.failures.Add(1)
+	}
+	if !t.isStopped() || event.Step != nil || event.Plot != nil {
 		tell(t, api.Report, event)
 	}
 }
 
-// isEcho counts a failure, and reports whether the scenario had been stopped before.
-func (t *T) isEcho(failed bool) bool {
+func (t *T) isStopped() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if failed {
-		t.failures++
-	}
 	return t.stopped
 }
 
@@ -220,17 +221,12 @@ func tell[Request, Answer any](t *T, route api.Route[Request, Answer], request R
 
 // Step runs f as a named part of the scenario, which the report times.
 func (t *T) Step(name string, f func()) {
-	failures := func() int {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		return t.failures
-	}
 	t.Logf("step: %s", name)
 	// It counts as failed until it has ended, so a hang shows where it was.
-	step, before, returned := results.Step{Name: name, StartedAt: time.Now(), Failed: true}, failures(), false
+	step, before, returned := results.Step{Name: name, StartedAt: time.Now(), Failed: true}, t.failures.Load(), false
 	t.report(api.Event{Step: &step})
 	defer func() {
-		step.DurationMS, step.Failed = time.Since(step.StartedAt).Milliseconds(), !returned || failures() > before
+		step.DurationMS, step.Failed = time.Since(step.StartedAt).Milliseconds(), !returned || t.failures.Load() > before
 		t.report(api.Event{Step: &step})
 	}()
 	f()

@@ -41,8 +41,8 @@ func (o *Observer) Ready(ctx context.Context) error {
 	})
 }
 
-// until requests an M again and again, until object has nothing against it.
-func until[M mavlink.Message](ctx context.Context, o *Observer, object func(M) string) error {
+// until requests an M again and again, until check finds nothing wrong with it.
+func until[M mavlink.Message](ctx context.Context, o *Observer, check func(M) string) error {
 	var lost error
 	err := poll.Until(ctx, func(ctx context.Context) error {
 		m, err := Request[M](ctx, o)
@@ -53,8 +53,8 @@ func until[M mavlink.Message](ctx context.Context, o *Observer, object func(M) s
 		if err != nil {
 			return err
 		}
-		if objection := object(m); objection != "" {
-			return errors.New(objection)
+		if wrong := check(m); wrong != "" {
+			return errors.New(wrong)
 		}
 		return nil
 	})

@@ -35,7 +35,7 @@ const (
 	// so both look healthy for a while after a source has fallen silent.
 	maxFixAge = 2 * time.Second
 	// An autopilot with its EKF switched off never reports on it.
-	estimatorPatience = 3 * time.Second
+	estimatorTimeout = 3 * time.Second
 )
 
 // Highest is fc.Used: ArduPilot reports on its estimator.
@@ -105,16 +105,16 @@ func (o *Observer) checkUse(ctx context.Context, gps *apm.MessageGpsRawInt) (fai
 	}
 	var ekf *apm.MessageEkfStatusReport
 	var estimate *apm.MessageGlobalPositionInt
-	patience, cancel := context.WithTimeout(ctx, estimatorPatience)
+	limited, cancel := context.WithTimeout(ctx, estimatorTimeout)
 	defer cancel()
 	var reports errgroup.Group
-	reports.Go(func() (err error) { ekf, err = o.EKF(patience); return err })
+	reports.Go(func() (err error) { ekf, err = o.EKF(limited); return err })
 	reports.Go(func() (err error) { estimate, err = o.Estimate(ctx); return err })
 	if err := reports.Wait(); estimate == nil || err != nil && (ctx.Err() != nil || o.ended.Err() != nil) {
 		return "", "", err
 	}
 	if ekf == nil {
-		return CheckEstimator, fmt.Sprintf("no EKF_STATUS_REPORT within %s", estimatorPatience), nil
+		return CheckEstimator, fmt.Sprintf("no EKF_STATUS_REPORT within %s", estimatorTimeout), nil
 	}
 	if wrong := judgeFlags(ekf.Flags); wrong != "" {
 		return CheckEstimator, fmt.Sprintf("EKF flags are %d: %s (the fix has %d satellites and an accuracy of %g m)",
@@ -130,7 +130,7 @@ func (o *Observer) checkUse(ctx context.Context, gps *apm.MessageGpsRawInt) (fai
 	if !(distance <= limit) {
 		return CheckEstimate, fmt.Sprintf("GLOBAL_POSITION_INT is %.1f m from the fix, want at most %.1f m", distance, limit), nil
 	}
-	if second, ok := recent[*apm.MessageGps2Raw](o, estimatorPatience); ok && second.FixType >= apm.GPS_FIX_TYPE_3D_FIX &&
+	if second, ok := recent[*apm.MessageGps2Raw](o, estimatorTimeout); ok && second.FixType >= apm.GPS_FIX_TYPE_3D_FIX &&
 		geo.Distance(at, geo.FromE7(second.Lat, second.Lon)) <= limit {
 		return CheckSource, "a second receiver has a fix at the same place, so the estimate may come from that", nil
 	}

@@ -57,7 +57,7 @@ func Draw(w io.Writer, m *Motion, rows []flight.Row, offset, from, to time.Durat
 		seen[axis] = seen[axis][low:high]
 	}
 	start := offset + time.Duration(float64(low)/m.Rate*float64(time.Second))
-	seen, gyros := seen.quick(m.Rate), felt(rows, start, m.Rate, high-low).quick(m.Rate)
+	seen, gyros := seen.highPass(m.Rate), gyroRates(rows, start, m.Rate, high-low).highPass(m.Rate)
 	both := compare(seen, gyros)
 	fit, mixes := both.at(0)
 	count, first, most := min(max(int(20*m.Rate), 2), high-low), 0, 0.0

@@ -47,8 +47,8 @@ func (m *Motion) seen() (s signal) {
 	return s
 }
 
-// felt is the gyros' mean in so many steps from a time on, in radians a second. It is zero where there are no rows.
-func felt(rows []flight.Row, from time.Duration, rate float64, steps int) (s signal) {
+// gyroRates is the gyros' mean in so many steps from a time on, in radians a second. It is zero where there are no rows.
+func gyroRates(rows []flight.Row, from time.Duration, rate float64, steps int) (s signal) {
 	for axis := range s {
 		s[axis] = make([]float64, steps)
 	}
@@ -66,13 +66,13 @@ func felt(rows []flight.Row, from time.Duration, rate float64, steps int) (s sig
 	return s
 }
 
-// quick keeps what changes within a second or two. That drops the drift of the ground through
+// highPass keeps what changes within a second or two. That drops the drift of the ground through
 // the picture, and the steady turns that all flights of one route share. Spikes are clipped.
-func (s signal) quick(rate float64) (q signal) {
+func (s signal) highPass(rate float64) (q signal) {
 	reach := max(int(rate/2), 2)
 	var sizes []float64
 	for axis, values := range s {
-		sums := running(values, nil)
+		sums := prefixSums(values, nil)
 		for i, value := range values {
 			low, high := max(i-reach, 0), min(i+reach+1, len(values))
 			value -= (sums[high] - sums[low]) / float64(high-low)
@@ -89,8 +89,8 @@ func (s signal) quick(rate float64) (q signal) {
 	return q
 }
 
-// running returns the sums of the first 0, 1, 2 and so on of a's values, each times b's if there is one.
-func running(a, b []float64) []float64 {
+// prefixSums returns the sums of the first 0, 1, 2 and so on of a's values, each times b's if there is one.
+func prefixSums(a, b []float64) []float64 {
 	sums := make([]float64, len(a)+1)
 	for i, value := range a {
 		if b != nil {
@@ -124,12 +124,12 @@ func compare(seen, felt signal) *comparison {
 	}
 	motions, gyros, product := spectra(seen), spectra(felt), make([]complex128, size)
 	for i := range 3 {
-		c.motions[i] = running(seen[i], seen[i])
+		c.motions[i] = prefixSums(seen[i], seen[i])
 		for j := range 3 {
 			for k := range product {
 				product[k] = cmplx.Conj(motions[i][k]) * gyros[j][k]
 			}
-			c.gyros[i][j], c.cross[i][j] = running(felt[i], felt[j]), make([]float64, size)
+			c.gyros[i][j], c.cross[i][j] = prefixSums(felt[i], felt[j]), make([]float64, size)
 			for k, sum := range fourier.SequenceRadix2(product) {
 				c.cross[i][j][k] = real(sum) / float64(size)
 			}
@@ -174,12 +174,12 @@ func Find(m *Motion, rows []flight.Row) (Match, error) {
 		return Match{}, fmt.Errorf("the video or the log is shorter than %v, or than 20 frames", minOverlap)
 	}
 	// Offsets are tried at MaxRate or so, also when the frames are further apart.
-	seen, phases := m.seen().quick(m.Rate), min(max(int(MaxRate/m.Rate), 1), MaxRate)
+	seen, phases := m.seen().highPass(m.Rate), min(max(int(MaxRate/m.Rate), 1), MaxRate)
 	perSecond, overlap := m.Rate*float64(phases), max(min(len(m.steps), steps)/2, least)
 	firstLag := overlap - len(m.steps)
 	fits := make([]float64, phases*(steps-overlap-firstLag+1))
 	for phase := range phases {
-		c := compare(seen, felt(rows, start+time.Duration(float64(phase)/perSecond*float64(time.Second)), m.Rate, steps).quick(m.Rate))
+		c := compare(seen, gyroRates(rows, start+time.Duration(float64(phase)/perSecond*float64(time.Second)), m.Rate, steps).highPass(m.Rate))
 		for i := phase; i < len(fits); i += phases {
 			fits[i], _ = c.at(firstLag + i/phases)
 		}

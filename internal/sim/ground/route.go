@@ -10,7 +10,8 @@ import (
 // corner is a waypoint in metres north and east of a route's middle, and in shares of its height.
 type corner struct{ north, east, height float64 }
 
-func lay(middle geo.Point, scale, heightM, airspeed float64, corners ...corner) flight.Route {
+// routeAround places corners around a middle, with their distances multiplied by scale.
+func routeAround(middle geo.Point, scale, heightM, airspeed float64, corners ...corner) flight.Route {
 	route := flight.Route{Airspeed: airspeed}
 	for _, c := range corners {
 		p := geo.Offset(middle, math.Atan2(c.east, c.north)*180/math.Pi, scale*math.Hypot(c.north, c.east))
@@ -25,14 +26,14 @@ func turnScale(airspeed float64) float64 { return max(airspeed*airspeed/400, 1) 
 // Lap is the default route: the outline of a cross, 420 m wide at 20 m/s. It
 // turns left once and right twice every 18 s, and climbs and descends by 15% of its height.
 func Lap(middle geo.Point, heightM, airspeed float64) flight.Route {
-	return lay(middle, 70*turnScale(airspeed), heightM, airspeed,
+	return routeAround(middle, 70*turnScale(airspeed), heightM, airspeed,
 		corner{1, -3, 1}, corner{1, -1, 1}, corner{3, -1, 1}, corner{3, 1, 1.05}, corner{1, 1, 1.1}, corner{1, 3, 1.1},
 		corner{-1, 3, 1.1}, corner{-1, 1, 1.05}, corner{-3, 1, 1}, corner{-3, -1, 0.95}, corner{-1, -1, 0.95}, corner{-1, -3, 1})
 }
 
 // SmallLap is for a map that has no room for Lap: a square with sides of 160 m at 20 m/s, flown to the right.
 func SmallLap(middle geo.Point, heightM, airspeed float64) flight.Route {
-	return lay(middle, 80*turnScale(airspeed), heightM, airspeed, corner{1, -1, 1}, corner{1, 1, 1}, corner{-1, 1, 1.05}, corner{-1, -1, 1})
+	return routeAround(middle, 80*turnScale(airspeed), heightM, airspeed, corner{1, -1, 1}, corner{1, 1, 1}, corner{-1, 1, 1.05}, corner{-1, -1, 1})
 }
 
 // OverLake flies 330 m north over farmland, turns east, and crosses the lake, which is 420 m long.
@@ -44,5 +45,5 @@ func OverOrchard(heightM, airspeed float64) flight.Route { return across(-hardM,
 func across(north, heightM, airspeed float64) flight.Route {
 	const east = hardHalfLengthM + 130
 	back := north - math.Copysign(330, north)
-	return lay(Home, 1, heightM, airspeed, corner{back, -east, 1}, corner{north, -east, 1}, corner{north, east, 1}, corner{back, east, 1})
+	return routeAround(Home, 1, heightM, airspeed, corner{back, -east, 1}, corner{north, -east, 1}, corner{north, east, 1}, corner{back, east, 1})
 }
