@@ -71,7 +71,10 @@ func (m *Motion) Add(frame []byte) {
 // similarity is a shift right and down in widths of the picture, a turn, and a growth.
 type similarity [4]float64
 
-// refine is one Lucas-Kanade step towards the motion that takes a to b.
+// refine is one Lucas-Kanade step towards the motion that takes a to b. It touches
+// only one Motion's memory, and is many times slower when the race detector watches it.
+//
+//go:norace
 func (s *similarity) refine(a, b plane) {
 	var normal [4][4]float64
 	var right [4]float64

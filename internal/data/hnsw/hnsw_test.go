@@ -71,9 +71,13 @@ func askFAISS(t *testing.T, vectors, queries [][]float32) finding {
 	return f
 }
 
-func TestFAISSFindsTheNearestAmongTenThousandClusteredVectors(t *testing.T) {
+func TestFAISSFindsTheNearestAmongClusteredVectors(t *testing.T) {
 	t.Parallel()
-	if f := askFAISS(t, clustered(1, 10000, 100, 256), clustered(2, 500, 100, 256)); f.Recall < 0.95 || f.Levels < 2 {
+	clusters, dimension := 25, 64
+	if testenv.Full() {
+		clusters, dimension = 100, 256
+	}
+	if f := askFAISS(t, clustered(1, 100*clusters, clusters, dimension), clustered(2, 500, clusters, dimension)); f.Recall < 0.95 || f.Levels < 2 {
 		t.Errorf("recall@10 is %.3f on %d levels, want at least 0.95 on several", f.Recall, f.Levels)
 	}
 }

@@ -96,12 +96,13 @@ func film(t *testing.T, c flight.Conditions, mount camera.Mount, from, length ti
 	return encode(t, "-a video: 1.mp4", fmt.Sprint(rate), frames)
 }
 
-func TestAVideosOffsetIsFoundWithinOneFrame(t *testing.T) {
+func TestAVideosOffsetIsFoundWithinOneFrameAndOnlyInItsOwnLog(t *testing.T) {
 	t.Parallel()
 	seeds, length := uint64(1), 45*time.Second
 	if testenv.Full() {
 		seeds, length = 12, 200*time.Second // more than a lap
 	}
+	other := logOf(t, autopilotlog.Rows(autopilotlog.Conditions(99), length)) // the same route at the same time, in other gusts
 	for seed := range seeds {
 		c, random := autopilotlog.Conditions(seed), rand.New(rand.NewPCG(seed, 0))
 		mount := []camera.Mount{{}, {Yaw: 90}, {Pitch: 25}, {Gimbal: true}}[seed%4]
@@ -110,7 +111,8 @@ func TestAVideosOffsetIsFoundWithinOneFrame(t *testing.T) {
 		if seed%6 == 5 { // the camera was on first
 			rows = rows[(start+5*time.Second)/(40*time.Millisecond):]
 		}
-		dir, said, err := importFlight(t, logOf(t, rows), film(t, c, mount, start, 20*time.Second, rate), importer.FlightOptions{})
+		video := film(t, c, mount, start, 20*time.Second, rate)
+		dir, said, err := importFlight(t, logOf(t, rows), video, importer.FlightOptions{})
 		found := regexp.MustCompile(`starts at (\S+)s \(confidence.*`).FindStringSubmatch(said)
 		if err != nil || found == nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, said)
@@ -120,19 +122,8 @@ func TestAVideosOffsetIsFoundWithinOneFrame(t *testing.T) {
 			t.Errorf("seed %d: off by more than a frame", seed)
 		}
 		testenv.Must(png.Decode(bytes.NewReader(testenv.Must(os.ReadFile(filepath.Join(dir, input.AlignmentFile))))))
-	}
-}
 
-func TestAVideoOfAnotherFlightIsRefused(t *testing.T) {
-	t.Parallel()
-	seeds := uint64(1)
-	if testenv.Full() {
-		seeds = 10
-	}
-	log := logOf(t, autopilotlog.Rows(autopilotlog.Conditions(99), 60*time.Second))
-	for seed := range seeds { // each flies the same route at the same time, in other gusts
-		video := film(t, autopilotlog.Conditions(seed), camera.Mount{}, time.Duration(3*seed)*time.Second, 20*time.Second, 10)
-		_, _, err := importFlight(t, log, video, importer.FlightOptions{})
+		_, _, err = importFlight(t, other, video, importer.FlightOptions{})
 		t.Log(err)
 		testenv.WantError(t, err, "cannot tell where in the log", "give --offset")
 	}
