@@ -8,7 +8,9 @@ import (
 	"tierloop/internal/cli"
 )
 
-// Main runs the command line with exactly these scenarios, and exits.
+// Main runs the command line with exactly these scenarios, and exits:
+//
+//	func main() { runner.Main(append(tests.All(), myScenario)...) }
 func Main(scenarios ...e2e.Scenario) {
 	os.Exit(int(cli.Main(os.Args[1:], scenarios)))
 }
