@@ -55,7 +55,7 @@ func Stack(ctx context.Context, source compose.Source) (*Report, error) {
 		for _, name := range unset {
 			r.Outside = append(r.Outside, "${"+name+"} is not set")
 		}
-		r.checkProject(project)
+		r.checkProject(project, key)
 		key.check(ctx, r, project)
 	}
 	if r.Services == 0 {

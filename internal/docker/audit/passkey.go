@@ -13,6 +13,7 @@ import (
 	"tierloop/e2e/docker"
 	"tierloop/e2e/mavlink"
 	"tierloop/internal/base/disk"
+	"tierloop/internal/docker/compose"
 	"tierloop/internal/evidence/scan"
 )
 
@@ -63,15 +64,16 @@ func (k keyFinder) check(ctx context.Context, r *Report, project *types.Project)
 		settings, _ := json.Marshal(s) // what was read from YAML has a JSON form
 		k.in(r, at, string(settings))
 		for _, v := range s.Volumes {
-			if v.Type != types.VolumeTypeBind {
+			source := compose.HostPath(project, v)
+			if source == "" {
 				continue
 			}
 			// A folder of the machine, such as /dev or /var/log, is not ours to walk.
-			below, _ := filepath.Rel(project.WorkingDir, v.Source)
-			if info, err := os.Stat(v.Source); err == nil && (info.Mode().IsRegular() || filepath.IsLocal(below)) {
-				k.inTree(ctx, r, at+".volumes", v.Source)
+			below, _ := filepath.Rel(project.WorkingDir, source)
+			if info, err := os.Stat(source); err == nil && (info.Mode().IsRegular() || filepath.IsLocal(below)) {
+				k.inTree(ctx, r, at+".volumes", source)
 			} else {
-				r.Outside = append(r.Outside, fmt.Sprintf("%s.volumes: %s", at, v.Source))
+				r.Outside = append(r.Outside, fmt.Sprintf("%s.volumes: %s", at, source))
 			}
 		}
 	}

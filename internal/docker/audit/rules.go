@@ -21,12 +21,13 @@ var (
 	program      = regexp.MustCompile(`(?:^|[\s/"'=])tierloop(?:-linux-\w+)?(?:$|[\s"':,@])`)
 	subcommand   = regexp.MustCompile(`^serve (?:sat|placeholder|gcs|` + strings.Join(fc.Names(), "|") + `)\b`)
 	testSwitch   = regexp.MustCompile(`^(?:PLACEHOLDER_\w+|TIERLOOP_\w+|E2E_\w+|RUN_REPLAY_E2E)$`)
+	baseImage    = regexp.MustCompile(`(?im)^\s*FROM\s+(?:--\S+\s+)*(\S+)`)
 	comment      = regexp.MustCompile(`(?m)^\s*#.*$`)
 )
 
-func (r *Report) checkProject(project *types.Project) {
-	for key, network := range project.Networks {
-		r.find(key == compose.Network || strings.HasSuffix(network.Name, compose.Network), "networks.%s is the test network", key)
+func (r *Report) checkProject(project *types.Project, key keyFinder) {
+	for name, network := range project.Networks {
+		r.find(name == compose.Network || strings.HasSuffix(network.Name, compose.Network), "networks.%s is the test network", name)
 	}
 	for name, s := range project.Services {
 		at := "services." + name
@@ -53,10 +54,11 @@ func (r *Report) checkProject(project *types.Project) {
 			}
 		}
 		for _, v := range s.Volumes {
-			r.find(v.Type == types.VolumeTypeBind && program.MatchString(filepath.Base(v.Source)), "%s.volumes mounts tierloop, %s", at, v.Source)
+			source := compose.HostPath(project, v)
+			r.find(program.MatchString(filepath.Base(source)), "%s.volumes mounts tierloop, %s", at, source)
 		}
 		if s.Build != nil {
-			r.checkBuild(at+".build", s.Build)
+			r.checkBuild(at+".build", s.Build, key)
 		}
 	}
 }
@@ -68,7 +70,7 @@ func (r *Report) findHost(at, value string) {
 	}
 }
 
-func (r *Report) checkBuild(at string, build *types.BuildConfig) {
+func (r *Report) checkBuild(at string, build *types.BuildConfig, key keyFinder) {
 	for name, value := range build.Args {
 		r.find(testSwitch.MatchString(name), "%s.args.%s is a test switch", at, name)
 		r.find(value != nil && harnessImage.MatchString(*value), "%s.args.%s is an image of the harness", at, name)
@@ -88,6 +90,10 @@ func (r *Report) checkBuild(at string, build *types.BuildConfig) {
 			r.Unchecked = append(r.Unchecked, at+": "+err.Error())
 		}
 		dockerfile = string(content)
+		key.in(r, at, dockerfile) // an inline one is among the service's settings
+	}
+	for _, from := range baseImage.FindAllStringSubmatch(dockerfile, -1) {
+		r.find(harnessImage.MatchString(from[1]), "%s starts from an image of the harness, %s", at, from[1])
 	}
 	r.find(program.MatchString(comment.ReplaceAllString(dockerfile, "")), "%s puts tierloop into the image", at)
 }

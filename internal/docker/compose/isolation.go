@@ -51,6 +51,18 @@ func (p *Project) checkIsolation() (found problems) {
 	return found
 }
 
+// HostPath returns the host's file or folder behind a mount: a bind's source,
+// or the device of a named volume. For any other mount it is empty.
+func HostPath(project *types.Project, v types.ServiceVolumeConfig) string {
+	if v.Type == types.VolumeTypeBind {
+		return v.Source
+	}
+	if device := project.Volumes[v.Source].DriverOpts["device"]; path.IsAbs(device) {
+		return device
+	}
+	return ""
+}
+
 // hostPaths returns all of the host's paths that a service mounts, by any route.
 func (p *Project) hostPaths(s types.ServiceConfig, seen map[string]bool) (paths []string) {
 	if seen[s.Name] {
@@ -58,10 +70,8 @@ func (p *Project) hostPaths(s types.ServiceConfig, seen map[string]bool) (paths 
 	}
 	seen[s.Name] = true
 	for _, v := range s.Volumes {
-		if v.Type == types.VolumeTypeBind {
-			paths = append(paths, v.Source)
-		} else if device := p.model.Volumes[v.Source].DriverOpts["device"]; path.IsAbs(device) {
-			paths = append(paths, device)
+		if source := HostPath(p.model, v); source != "" {
+			paths = append(paths, source)
 		}
 	}
 	for _, file := range p.files(s) {
