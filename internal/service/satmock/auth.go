@@ -55,7 +55,7 @@ func (m *Mock) issueToken(r *http.Request) (any, *sat.Error) {
 	id, secret := r.PostFormValue("client_id"), r.PostFormValue("client_secret")
 	if user, password, ok := r.BasicAuth(); ok {
 		id, secret = user, password
-		if secret != m.auth.ClientSecret { // the RFC form-encodes both; curl -u does not
+		if id != m.auth.ClientID || secret != m.auth.ClientSecret { // the RFC form-encodes both; curl -u does not
 			id, _ = url.QueryUnescape(user)
 			secret, _ = url.QueryUnescape(password)
 		}

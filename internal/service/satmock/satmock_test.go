@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,6 +74,25 @@ func TestAuthentication(t *testing.T) {
 				t.Errorf("%d entries, %v", len(entries), err)
 			}
 		})
+	}
+}
+
+// RFC 6749 form-encodes the id and the secret in HTTP Basic, and curl -u does not.
+func TestBasicCredentialsMayBeFormEncoded(t *testing.T) {
+	for _, client := range [][2]string{{"nav@fleet", "plain"}, {"nav+1", "plain"}, {"nav", "a+b/="}, {"nav 1", "100%"}} {
+		id, secret := client[0], client[1]
+		m := open(t, Options{Auth: sat.Auth{Type: sat.OAuth2, ClientID: id, ClientSecret: secret}})
+		for sent, want := range map[[2]string]int{
+			{id, secret}: http.StatusOK, {url.QueryEscape(id), url.QueryEscape(secret)}: http.StatusOK,
+			{id + "x", secret}: http.StatusUnauthorized, {id, "%"}: http.StatusUnauthorized,
+		} {
+			r, w := httptest.NewRequest(http.MethodPost, sat.TokenPath, strings.NewReader("grant_type=client_credentials")), httptest.NewRecorder()
+			r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+			r.SetBasicAuth(sent[0], sent[1])
+			if m.ServeHTTP(w, r); w.Code != want {
+				t.Errorf("client %q sent as %q: status %d, want %d", client, sent, w.Code, want)
+			}
+		}
 	}
 }
 
