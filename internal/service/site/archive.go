@@ -58,20 +58,16 @@ func Pack(w io.Writer, dir string) error {
 			return err
 		}
 		defer f.Close()
-		return packFile(archive, name, size, f, buffer)
+		if err := archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o644}); err != nil {
+			return err
+		}
+		_, err = io.CopyBuffer(archive, io.LimitReader(f, size), buffer)
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	return archive.Close()
-}
-
-func packFile(archive *tar.Writer, name string, size int64, content io.Reader, buffer []byte) error {
-	if err := archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o644}); err != nil {
-		return err
-	}
-	_, err := io.CopyBuffer(archive, io.LimitReader(content, size), buffer)
-	return err
 }
 
 // walk visits all but the folders below dir. Unlike fs.WalkDir it accepts

@@ -22,6 +22,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"tierloop/internal/base/disk"
+	"tierloop/internal/test/testenv"
 	"tierloop/internal/wire"
 )
 
@@ -99,6 +100,31 @@ func TestSyncTilesSendsOnlyWhatDiffers(t *testing.T) {
 	if sent := r.sent.Load(); sent > 1<<16 {
 		t.Errorf("sent %d bytes for a changed manifest", sent)
 	}
+}
+
+func TestSyncTilesLeavesNoFolderOfTheCacheBefore(t *testing.T) {
+	r := newRig(t)
+	c := On(r.connect())
+	must(t, c.SyncTiles(t.Context(), folder(t, map[string]string{"18/1/2.jpg": "a", "index/part": "b"})))
+	next := map[string]string{"17/1/2.jpg": "a", "index": "now a file"}
+	must(t, c.SyncTiles(t.Context(), folder(t, next)))
+	wantFiles(t, r.Tiles, next)
+
+	must(t, c.SyncTiles(t.Context(), ""))
+	if left, err := os.ReadDir(r.Tiles); err != nil || len(left) > 0 {
+		t.Errorf("the emptied cache holds %v (%v)", left, err)
+	}
+}
+
+func TestSyncTilesFollowsLinksAndRefusesPipes(t *testing.T) {
+	r := newRig(t)
+	dir := folder(t, map[string]string{"manifest.csv": "m"})
+	must(t, os.Symlink(folder(t, map[string]string{"a.jpg": "a"}), filepath.Join(dir, "tiles")))
+	must(t, On(r.connect()).SyncTiles(t.Context(), dir))
+	wantFiles(t, r.Tiles, map[string]string{"manifest.csv": "m", "tiles/a.jpg": "a"})
+
+	must(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+	testenv.WantError(t, On(r.connect()).SyncTiles(t.Context(), dir), "pipe: not a regular file")
 }
 
 func TestFramesAppearOnlyWhenDueOnASkewedClock(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +15,8 @@ import (
 	"slices"
 	"sync"
 
+	"tierloop/internal/base/disk"
+	"tierloop/internal/base/tarball"
 	"tierloop/internal/wire"
 )
 
@@ -32,16 +32,10 @@ func (d *digests) of(path string) (string, error) {
 	if sum, ok := d.Load(path); ok {
 		return sum.(string), nil
 	}
-	r, err := os.Open(path)
+	sum, _, err := disk.SHA256(path)
 	if err != nil {
 		return "", err
 	}
-	defer r.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, r); err != nil {
-		return "", err
-	}
-	sum := hex.EncodeToString(hash.Sum(nil))
 	d.Store(path, sum)
 	return sum, nil
 }
@@ -58,8 +52,8 @@ func (c *Client) SyncTiles(ctx context.Context, dir string) error {
 	files := map[string]string{}
 	var err error
 	if dir != "" {
-		err = walk(dir, func(name string, _ fs.DirEntry) error {
-			files[name] = filepath.Join(dir, name)
+		err = disk.EachFile(dir, func(path, name string) error {
+			files[name] = path
 			return nil
 		})
 	}
@@ -95,37 +89,29 @@ func (c *Client) upload(ctx context.Context, files map[string]string) error {
 
 func send(w io.Writer, names []string, files map[string]string) error {
 	buffered := bufio.NewWriterSize(w, copyBuffer)
-	archive := tar.NewWriter(buffered)
-	buffer := make([]byte, copyBuffer)
+	archive := tarball.NewWriter(buffered)
 	for _, name := range names {
-		info, err := os.Stat(files[name])
-		if err != nil {
-			return err
-		}
-		r, err := os.Open(files[name])
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(packFile(archive, name, info.Size(), r, buffer), r.Close()); err != nil {
-			return err
-		}
+		archive.File(tar.Header{Name: name, Mode: 0o644}, files[name])
 	}
 	return errors.Join(archive.Close(), buffered.Flush())
 }
 
 // held returns the SHA-256 of those of the offered tiles, whose names are
-// sorted, that the site has. Any other is removed.
+// sorted, that the site has. Any other is removed, with the folders that it leaves empty.
 func (s *Server) held(_ context.Context, offer []string) (map[string]string, error) {
 	dir, held := s.dirs.Tiles, map[string]string{}
 	return held, walk(dir, func(name string, _ fs.DirEntry) error {
 		path := filepath.Join(dir, name)
 		if _, offered := slices.BinarySearch(offer, name); offered {
 			held[name], _ = s.digests.of(path) // what cannot be read is sent again
-		} else {
-			s.digests.Delete(path)
-			return os.Remove(path)
+			return nil
 		}
-		return nil
+		s.digests.Delete(path)
+		err := os.Remove(path)
+		for folder := filepath.Dir(name); folder != "." && os.Remove(filepath.Join(dir, folder)) == nil; {
+			folder = filepath.Dir(folder)
+		}
+		return err
 	})
 }
 
