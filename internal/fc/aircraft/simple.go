@@ -69,8 +69,10 @@ func (s *Simple) Steer(position, velocity [2]float64) {
 // Reached counts the waypoints that the autopilot has passed.
 func (s *Simple) Reached() int { return s.autopilot.Reached() }
 
-// Local puts a point into the model's axes.
+// Local puts a fix into the model's axes. The firmwares do not check a fix's
+// range, so one that is off the globe counts as very far away, and not as NaN.
 func (s *Simple) Local(p geo.Point) [2]float64 {
+	p.Lat, p.Lon = min(max(p.Lat, -90), 90), min(max(p.Lon, -180), 180)
 	north, east := s.Plane.Local(p)
 	return [2]float64{north, east}
 }
