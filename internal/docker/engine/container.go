@@ -11,6 +11,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/network"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"tierloop/internal/base/poll"
 )
 
 // Spec describes a container.
@@ -84,13 +86,8 @@ func (e *Engine) Remove(ctx context.Context, id string) error {
 	return ignoreNotFound(e.do(ctx, func(ctx context.Context) error {
 		for {
 			err := e.api.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
-			if !IsConflict(err) { // another removal is under way
+			if !IsConflict(err) || !poll.Sleep(ctx, 20*time.Millisecond) { // a conflict is another removal under way
 				return err
-			}
-			select {
-			case <-ctx.Done():
-				return err
-			case <-time.After(20 * time.Millisecond):
 			}
 		}
 	}))

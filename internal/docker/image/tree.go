@@ -8,11 +8,11 @@ import (
 	"io"
 	"path"
 
-	"tierloop/internal/base/tarball"
-
 	"github.com/cespare/xxhash/v2"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"tierloop/internal/base/tarball"
 )
 
 // entry is a program or library copied from source or, with no source, a

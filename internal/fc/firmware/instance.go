@@ -29,9 +29,8 @@ type Instance struct {
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	mu      sync.Mutex
-	lines   []string
-	closers []func()
+	mu    sync.Mutex
+	lines []string
 }
 
 // NewInstance returns one with nothing running in it yet.
@@ -47,9 +46,6 @@ func (i *Instance) Context() context.Context { return i.ctx }
 // Go runs f, which must return when Context ends.
 func (i *Instance) Go(f func()) { i.workers.Go(f) }
 
-// OnClose has Close call f.
-func (i *Instance) OnClose(f func()) { i.closers = append(i.closers, f) }
-
 // Crash ends a stand-in where the real firmware would crash. A nil error does nothing.
 func (i *Instance) Crash(err error) {
 	if err != nil {
@@ -61,10 +57,6 @@ func (i *Instance) Crash(err error) {
 func (i *Instance) Close() {
 	i.end(errClosed)
 	i.workers.Wait()
-	for _, f := range i.closers {
-		f()
-	}
-	i.closers = nil
 	if i.Dir != "" {
 		_ = os.RemoveAll(i.Dir) // a temporary folder
 	}

@@ -64,17 +64,17 @@ func Inspect(adapter e2e.Adapter, path string) (Program, error) {
 }
 
 func identify(adapter e2e.Adapter, content []byte) (arch string, err error) {
+	c := controller(adapter)
 	file, err := elf.NewFile(bytes.NewReader(content))
 	if err != nil {
-		return "", fmt.Errorf("is not a whole Linux program (%w)\n  it runs in a container, so take the Linux build of %s on every system", err, controller(adapter).Program)
+		return "", fmt.Errorf("is not a whole Linux program (%w)\n  it runs in a container, so take the Linux build of %s on every system", err, c.Program)
 	}
 	if arch = linuxbuild.Architecture(file.Machine); arch == "" {
 		return "", fmt.Errorf("is for %s, want the x86-64 or AArch64 simulator", file.Machine)
 	}
-	c := controller(adapter)
 	for _, mark := range c.Marks {
 		if !bytes.Contains(content, []byte(mark)) {
-			return "", fmt.Errorf("is not %s's simulator (%s), or is too old: it lacks the text %q", c.Title, controller(adapter).Program, mark)
+			return "", fmt.Errorf("is not %s's simulator (%s), or is too old: it lacks the text %q", c.Title, c.Program, mark)
 		}
 	}
 	return arch, nil
