@@ -62,7 +62,7 @@ type Bench struct {
 	link     *link
 	peer     *wire.Peer
 	site     *site.Client
-	log      *journal
+	log      *sutLog
 	recorder *recorder
 
 	mu       sync.Mutex
@@ -92,7 +92,7 @@ func Acquire(ctx context.Context, o Options) (*Bench, error) {
 	var mux wire.Mux
 	wire.HandleTunnels(&mux, b.dialForwarded)
 	b.peer = wire.Connect(b.link.stream, &mux)
-	b.site, b.log = site.On(b.peer), &journal{peer: b.peer, limit: int64(o.Config.Stack.LogLimit)}
+	b.site, b.log = site.On(b.peer), &sutLog{peer: b.peer, limit: int64(o.Config.Stack.LogLimit)}
 	if err := b.prepare(ctx); err != nil {
 		return nil, errors.Join(b.explain(err), b.Release(context.WithoutCancel(ctx)))
 	}
@@ -119,7 +119,7 @@ func (b *Bench) prepare(ctx context.Context) (err error) {
 	if err := b.deploy(ctx); err != nil {
 		return err
 	}
-	if b.recorder, err = record(b.peer, agent.Sampling{Interval: settings.SampleInterval, Python: settings.Python}, b.RunClock, b.Notice); err != nil {
+	if b.recorder, err = startRecorder(b.peer, agent.Sampling{Interval: settings.SampleInterval, Python: settings.Python}, b.RunClock, b.Notice); err != nil {
 		return err
 	}
 	borrowed, err := agent.CallBorrow.Do(ctx, b.peer, agent.Borrowing{
@@ -163,7 +163,7 @@ func (b *Bench) explain(err error) error {
 	if lost := b.link.err(); err != nil && lost != nil {
 		return lost
 	}
-	return about(b.facts.Host, err)
+	return withHost(b.facts.Host, err)
 }
 
 // Err is nil for as long as the bench is ours.

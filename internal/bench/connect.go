@@ -55,10 +55,10 @@ func Enroll(ctx context.Context, host, sshConfig string) error {
 	if err == nil && word != "enrolled" {
 		err = errNoSystemd
 	}
-	return about(host, err)
+	return withHost(host, err)
 }
 
-func about(host string, err error) error {
+func withHost(host string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -116,8 +116,8 @@ func (r refusal) Error() string { return string(r) }
 
 // connect starts the agent on a board and greets it. The caller closes the session.
 func (c *connector) connect(ctx context.Context, r route, hello agent.Hello) (_ *session, welcome agent.Welcome, err error) {
-	const patience = 10 * time.Minute // for a cross-build, and its upload over a poor link
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer from its agent in %v", patience))
+	const timeout = 10 * time.Minute // for a cross-build, and its upload over a poor link
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer from its agent in %v", timeout))
 	defer cancel()
 	s, err := r.open(agentScript)
 	if err != nil {

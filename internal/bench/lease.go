@@ -16,13 +16,14 @@ import (
 	"tierloop/internal/bench/agent"
 )
 
+// lease tries the benches in turn, until one is free or bench.wait is over.
 func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {
 	settings := o.Config.Bench
 	connector := newConnector(o.Find)
 	giveUp, told := time.Now().Add(settings.Wait), ""
 	for {
 		hello := agent.Hello{
-			Purpose: agent.Lease, Token: rand.Text(), Holder: holder(o.Config.Run.ID),
+			Purpose: agent.Lease, Token: rand.Text(), Holder: describeRun(o.Config.Run.ID),
 			Lease: settings.Lease, Units: o.Units, StandIn: settings.StandIn,
 		}
 		var held []string
@@ -32,7 +33,7 @@ func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {
 			s, welcome, err := connector.connect(ctx, r, hello)
 			switch {
 			case err != nil:
-				failures = append(failures, about(host, err))
+				failures = append(failures, withHost(host, err))
 			case welcome.HeldBy != "":
 				s.close()
 				held = append(held, fmt.Sprintf("bench %s is held by %s", host, welcome.HeldBy))
@@ -40,7 +41,7 @@ func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {
 				for _, err := range failures {
 					o.Notice("passed over " + err.Error())
 				}
-				return keep(s, connector, hello, o.Notice), welcome.Facts, nil
+				return newLink(s, connector, hello, o.Notice), welcome.Facts, nil
 			}
 		}
 		status := strings.Join(held, "; ")
@@ -59,7 +60,8 @@ func lease(ctx context.Context, o Options) (*link, agent.Facts, error) {
 	}
 }
 
-func holder(runID string) string {
+// describeRun is what others who want the bench are told of this run.
+func describeRun(runID string) string {
 	name := strconv.Itoa(os.Getuid())
 	if u, err := user.Current(); err == nil {
 		name = u.Username

@@ -25,7 +25,8 @@ type link struct {
 
 var errReleased = errors.New("the bench was given back")
 
-func keep(s *session, c *connector, hello agent.Hello, notice func(string)) *link {
+// newLink carries the stream over s, and over a new session after each cut.
+func newLink(s *session, c *connector, hello agent.Hello, notice func(string)) *link {
 	l := &link{route: s.route, stream: resume.New(agent.Keepalive), done: make(chan struct{})}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	hello.Purpose, l.route.again = agent.Resume, true
@@ -42,7 +43,7 @@ func keep(s *session, c *connector, hello agent.Hello, notice func(string)) *lin
 			notice(fmt.Sprintf("bench %s: the link is down (%v); reconnecting", l.route.host, cut))
 			var err error
 			if s, err = l.reconnect(c, hello); err != nil {
-				l.end(about(l.route.host, fmt.Errorf("the link was lost for good: %w\n  the board restores itself when the lease expires", err)))
+				l.end(withHost(l.route.host, fmt.Errorf("the link was lost for good: %w\n  the board restores itself when the lease expires", err)))
 				return
 			}
 			notice(fmt.Sprintf("bench %s: the link is back", l.route.host))
@@ -59,7 +60,7 @@ func (l *link) reconnect(c *connector, hello agent.Hello) (s *session, err error
 		s, _, err = c.connect(ctx, l.route, hello)
 		if _, refused := errors.AsType[refusal](err); refused {
 			defer cancel()
-			l.end(about(l.route.host, err))
+			l.end(withHost(l.route.host, err))
 		}
 		if err != nil {
 			poll.Sleep(ctx, agent.Keepalive/2) // sshd penalises a client that hammers it

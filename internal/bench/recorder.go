@@ -42,7 +42,7 @@ type recorder struct {
 	problems  []string
 }
 
-func record(peer *wire.Peer, sampling agent.Sampling, runClock time.Duration, notice func(string)) (_ *recorder, err error) {
+func startRecorder(peer *wire.Peer, sampling agent.Sampling, runClock time.Duration, notice func(string)) (_ *recorder, err error) {
 	r := &recorder{notice: notice, done: make(chan struct{})}
 	stream, err := agent.StreamEvents.Open(context.Background(), peer, sampling)
 	if err != nil {

@@ -33,7 +33,7 @@ type scenario struct {
 // start is one invocation of the unit.
 type start struct {
 	exited chan struct{}
-	asked  atomic.Bool // to end
+	asked  atomic.Bool // we have told it to end
 }
 
 // Reset readies a fresh SUT, whose evidence goes to dir. It does not start it.
@@ -48,7 +48,7 @@ func (b *Bench) Reset(ctx context.Context, launch sut.Launch, dir string) error 
 	b.mu.Lock()
 	next := agent.Scenario{Launch: launch, SerialTo: b.serialTo}
 	b.mu.Unlock()
-	if _, err := ending(ctx, b, agent.CallReset, next); err != nil {
+	if _, err := callAndAwaitExit(ctx, b, agent.CallReset, next); err != nil {
 		return b.explain(err)
 	}
 	b.mu.Lock()
@@ -57,8 +57,8 @@ func (b *Bench) Reset(ctx context.Context, launch sut.Launch, dir string) error 
 	return errors.Join(os.MkdirAll(dir, 0o755), b.log.restart(dir), b.recorder.begin())
 }
 
-// ending makes a call that ends the latest start, and waits until that shows.
-func ending[Request, Answer any](ctx context.Context, b *Bench, call wire.Call[Request, Answer], request Request) (Answer, error) {
+// callAndAwaitExit makes a call that ends the latest start, and waits until watch has seen the end.
+func callAndAwaitExit[Request, Answer any](ctx context.Context, b *Bench, call wire.Call[Request, Answer], request Request) (Answer, error) {
 	latest := b.current().latest
 	if latest != nil {
 		latest.asked.Store(true)
@@ -78,7 +78,7 @@ func (b *Bench) current() scenario {
 
 // Start starts the SUT, for the first time since Reset or again.
 func (b *Bench) Start(ctx context.Context) error {
-	started, err := ending(ctx, b, agent.CallStart, wire.None{})
+	started, err := callAndAwaitExit(ctx, b, agent.CallStart, wire.None{})
 	if err != nil {
 		return b.explain(err)
 	}
@@ -90,8 +90,8 @@ func (b *Bench) Start(ctx context.Context) error {
 	return nil
 }
 
-// watch passes over its errors: Health tells a lost bench from an exit, and
-// Finish fetches the whole log again.
+// watch follows one start until it ends. It ignores errors: Health tells a lost
+// bench from an exit, and Finish fetches the whole log again.
 func (b *Bench) watch(this *start, trips *trips, id string) {
 	defer close(this.exited)
 	var following sync.WaitGroup
@@ -110,13 +110,13 @@ func (b *Bench) watch(this *start, trips *trips, id string) {
 
 // Stop sends the unit's stop signal and, after the grace, SIGKILL.
 func (b *Bench) Stop(ctx context.Context) error {
-	_, err := ending(ctx, b, agent.CallStop, false)
+	_, err := callAndAwaitExit(ctx, b, agent.CallStop, false)
 	return b.explain(err)
 }
 
 // Kill sends SIGKILL to all of the unit's processes.
 func (b *Bench) Kill(ctx context.Context) error {
-	_, err := ending(ctx, b, agent.CallStop, true)
+	_, err := callAndAwaitExit(ctx, b, agent.CallStop, true)
 	return b.explain(err)
 }
 
@@ -184,7 +184,7 @@ func (b *Bench) measureSkew(ctx context.Context) (site.Clock, error) {
 // scenario's samples. An error means that the bench spoilt the scenario.
 func (b *Bench) Finish(ctx context.Context) error {
 	s := b.current()
-	finished, err := ending(ctx, b, agent.CallFinish, wire.None{})
+	finished, err := callAndAwaitExit(ctx, b, agent.CallFinish, wire.None{})
 	if err == nil {
 		err = b.log.complete(ctx)
 	}

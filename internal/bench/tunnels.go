@@ -52,7 +52,7 @@ func (b *Bench) forward(ctx context.Context, to agent.Target) (address string, e
 	return b.forwards[to], nil
 }
 
-// dialForwarded keeps the board to the addresses that it was given.
+// dialForwarded dials into e2e-net for the board, but only an address that Addresses gave it.
 func (b *Bench) dialForwarded(ctx context.Context, network, address string) (net.Conn, error) {
 	b.mu.Lock()
 	_, given := b.forwards[agent.Target{Network: network, Address: address}]

@@ -142,7 +142,8 @@ func (s *service) makeRoot(name string) error {
 	return s.root.Make()
 }
 
-// owner leaves it to systemd to refuse a name that does not exist.
+// owner returns the ids of a unit's User= and Group=. An unknown name gives 0,
+// and systemd then refuses to start the unit.
 func owner(name, group string) (uid, gid int) {
 	u, err := user.Lookup(name)
 	if err != nil {

@@ -34,12 +34,12 @@ func probeEgress(ctx context.Context, network *sandbox.Network, targets []string
 	if err != nil {
 		return report, err
 	}
-	attempts := func(patience time.Duration) (all []egress.Attempt) {
+	attempts := func(timeout time.Duration) (all []egress.Attempt) {
 		for _, address := range addresses {
 			if own, ok := address.(*net.IPNet); ok && own.IP.To4() != nil {
 				for _, kind := range []egress.Kind{egress.TCP, egress.UDP, egress.DNS} {
 					all = append(all, egress.Attempt{
-						Kind: kind, Target: "the board", Address: net.JoinHostPort(own.IP.String(), strconv.Itoa(ports[kind])), Token: egress.NewToken(), Timeout: patience,
+						Kind: kind, Target: "the board", Address: net.JoinHostPort(own.IP.String(), strconv.Itoa(ports[kind])), Token: egress.NewToken(), Timeout: timeout,
 					})
 				}
 			}

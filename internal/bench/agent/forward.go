@@ -81,7 +81,8 @@ func (f *forwarder) listen(network, address string, dial dialer) (bound string, 
 	return bound, err
 }
 
-// dialSUT takes a numeric address, which is dialled on the calling thread.
+// dialSUT dials inside the SUT's network. The address must be numeric, since Go
+// may dial a name from another thread, which is outside that network.
 func (f *forwarder) dialSUT(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	err = f.network.Do(func() error { conn, err = wire.Direct(ctx, network, address); return err })
 	return conn, err

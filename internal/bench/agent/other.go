@@ -10,11 +10,11 @@ import (
 
 var errNotLinux = errors.New("a bench runs Linux")
 
-// Door is for Linux.
+// Door fails: a bench runs Linux.
 func Door(context.Context) error { return errNotLinux }
 
-// Hold is for Linux.
+// Hold fails: a bench runs Linux.
 func Hold(context.Context, string, time.Duration, []string) error { return errNotLinux }
 
-// Restore is for Linux.
+// Restore fails: a bench runs Linux.
 func Restore(context.Context, bool) error { return errNotLinux }

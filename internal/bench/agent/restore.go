@@ -30,6 +30,7 @@ type found struct {
 	SharesIPC []string          // the users of units that have no IPC namespace
 }
 
+// noteState saves what Restore needs: which units stop with the SUT's, and which of them run now.
 func noteState(ctx context.Context, units []string) (*found, error) {
 	f := &found{Units: units, Held: slices.Clone(units), IPC: ipcObjects()}
 	queue, needed := slices.Clone(units), map[string]bool{}
@@ -54,7 +55,7 @@ func noteState(ctx context.Context, units []string) (*found, error) {
 				f.Idle = append(f.Idle, unit["Slice"])
 			}
 		}
-		// A job will start an inactive one.
+		// An inactive unit with a queued job counts as active: it is about to start.
 		if !unit.active() && (unit["ActiveState"] != "inactive" || unit["Job"] == "") || needed[name] && unit["StopWhenUnneeded"] != "yes" {
 			continue
 		}
@@ -67,6 +68,7 @@ func noteState(ctx context.Context, units []string) (*found, error) {
 
 func holdFile(unit string) string { return unit + ".d/zzz-tierloop.conf" }
 
+// hold writes drop-ins that keep the Held units from starting while the lease lasts.
 func (f *found) hold() (err error) {
 	const text = "# Written by tierloop for one run, and removed after it.\n[Unit]\nConditionPathExists=!" + foundFile + "\nFailureAction=none\nSuccessAction=none\n"
 	for _, name := range f.Held {

@@ -40,8 +40,8 @@ var errAbsent = errors.New("not installed")
 func (t tool) read(ctx context.Context, each func(line string) bool) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	patience := 20*time.Second + 3*t.interval
-	stalled := time.AfterFunc(patience, func() { cancel(fmt.Errorf("no sample for %v", patience)) })
+	timeout := 20*time.Second + 3*t.interval
+	stalled := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no sample for %v", timeout)) })
 	defer stalled.Stop()
 
 	var stderr lastLine
@@ -56,7 +56,7 @@ func (t tool) read(ctx context.Context, each func(line string) bool) error {
 	}
 	defer context.AfterFunc(ctx, func() { _ = out.Close() })() // a child of its own may hold the pipe
 	wanted := true
-	for lines := bufio.NewScanner(out); wanted && lines.Scan(); stalled.Reset(patience) {
+	for lines := bufio.NewScanner(out); wanted && lines.Scan(); stalled.Reset(timeout) {
 		if wanted = each(lines.Text()); !wanted {
 			cancel(nil)
 		}

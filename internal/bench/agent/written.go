@@ -23,8 +23,8 @@ type stamp struct {
 	ends     [sha256.Size]byte
 }
 
-// ends hashes the start and the end of a file's first size bytes.
-func ends(path string, size int64) (sum [sha256.Size]byte) {
+// hashEnds hashes the start and the end of a file's first size bytes.
+func hashEnds(path string, size int64) (sum [sha256.Size]byte) {
 	file, err := os.Open(path)
 	if err != nil {
 		return sum // packing it reports that
@@ -56,7 +56,7 @@ func evidenceFiles(paths []string) (files map[string]stamp, uncollected []string
 			case err != nil:
 				uncollected = append(uncollected, fmt.Sprintf("%q: %v", path, errors.Unwrap(err)))
 			case info.Mode().IsRegular():
-				files[filepath.Clean(path)] = stamp{info.Size(), info.ModTime(), ends(path, info.Size())}
+				files[filepath.Clean(path)] = stamp{info.Size(), info.ModTime(), hashEnds(path, info.Size())}
 			case !info.IsDir():
 				uncollected = append(uncollected, fmt.Sprintf("%q: not a regular file", path))
 			}
@@ -72,7 +72,8 @@ type piece struct {
 	from, to int64
 }
 
-// written leaves out what was on the board before, which may be a real flight's.
+// written returns the parts of the files that the scenario wrote. It leaves out
+// what was on the board before, which may be a real flight's.
 func written(before, now map[string]stamp) (pieces []piece, uncollected []string) {
 	var changed []stamp
 	for path, old := range before {
@@ -83,7 +84,7 @@ func written(before, now map[string]stamp) (pieces []piece, uncollected []string
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		p := piece{path: path, to: now[path].size}
 		for _, old := range changed {
-			if p.from < old.size && old.size <= p.to && ends(path, old.size) == old.ends {
+			if p.from < old.size && old.size <= p.to && hashEnds(path, old.size) == old.ends {
 				p.from = old.size
 			}
 		}

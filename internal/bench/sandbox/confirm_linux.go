@@ -122,7 +122,8 @@ func (r *Root) confirmMounts(proc string, allowed []string) (writable []string, 
 	return slices.Compact(writable), nil
 }
 
-// confirmDevices returns those that are not basic. All other mounts are nodev.
+// confirmDevices returns the devices in the process's /dev besides basicDevices, and
+// refuses any that it was not given. Only /dev needs a look: all other mounts are nodev.
 func (r *Root) confirmDevices(proc string) (devices []string, err error) {
 	var given []string
 	for _, name := range r.devices() {

@@ -16,7 +16,7 @@ type Network struct {
 	aliases   int
 }
 
-// NewNetwork makes one.
+// NewNetwork makes a namespace, and brings its loopback up.
 func NewNetwork() (*Network, error) {
 	n := &Network{}
 	err := onOwnThread(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() (err error) {

@@ -150,7 +150,7 @@ func (r *Root) overlay(source, target string) error {
 	return unix.Mount("tierloop", target, "overlay", unix.MS_NODEV, fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,redirect_dir=on,index=off", lower, upper, work))
 }
 
-// bind is private, so that nothing mounted on it appears at its source.
+// bind makes a private bind mount, so that nothing mounted on it appears at its source.
 func bind(source, target string, flags uintptr) error {
 	err := unix.Mount(source, target, "", unix.MS_BIND, "")
 	if err == nil {

@@ -117,8 +117,8 @@ func (c *Copy) take(line Line) error {
 	case key == "StandardInput" && (!final || slices.Contains([]string{"", "null", "data"}, value)):
 		set(value)
 	case key == "EnvironmentFile" && value != "": // systemd reads these two from outside
-		name, optional := strings.CutPrefix(value, "-")
-		command(map[bool]string{true: "-"}[optional] + c.sandbox.Root + name)
+		dash, name := cutDash(value)
+		command(dash + c.sandbox.Root + name)
 		set("-" + c.sandbox.Root + name)
 	case key == "EnvironmentFile":
 		command("")
@@ -133,8 +133,8 @@ func (c *Copy) take(line Line) error {
 	case pathLists.MatchString(key):
 		var inside []string
 		for _, word := range words(value) {
-			name, optional := strings.CutPrefix(unquote(word), "-")
-			inside = append(inside, quote(map[bool]string{true: "-"}[optional]+"+"+strings.TrimPrefix(name, "+")))
+			dash, name := cutDash(unquote(word))
+			inside = append(inside, quote(dash+"+"+strings.TrimPrefix(name, "+")))
 		}
 		set(strings.Join(inside, " "))
 	case isManaged, key == "TemporaryFileSystem", key == "BindPaths", key == "BindReadOnlyPaths":
@@ -143,6 +143,12 @@ func (c *Copy) take(line Line) error {
 		return errors.New("it reaches outside the unit, or is unknown")
 	}
 	return nil
+}
+
+// cutDash splits off the "-" that marks a path as optional, if there is one.
+func cutDash(value string) (dash, name string) {
+	name = strings.TrimPrefix(value, "-")
+	return value[:len(value)-len(name)], name
 }
 
 // confinedCommand turns "+", which lifts the sandbox, into "!", which only runs as root.

@@ -8,6 +8,7 @@ package unitfile
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -80,13 +81,13 @@ var quoting = regexp.MustCompile(`\\(.)|"((?:\\.|[^"])*)"|'([^']*)'`)
 
 func unquote(word string) string { return quoting.ReplaceAllString(word, "$1$2$3") }
 
-// quote leaves specifiers to systemd.
+// quote makes one word of a unit file. A % is not escaped, so systemd still expands specifiers.
 func quote(word string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(word) + `"`
 }
 
 func isTrue(value string) bool {
-	return strings.Contains(" 1 yes y true t on ", " "+strings.ToLower(value)+" ")
+	return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(value))
 }
 
 // specifiers returns two replacers: one for those whose meaning a new name would

@@ -60,7 +60,8 @@ func (p *Project) checkAPI(speaks func(apiVersion string) bool) (found problems)
 
 func isCDI(r container.DeviceRequest) bool { return r.Driver == "cdi" }
 
-// checkMachine looks for devices only if the engine is local.
+// checkMachine returns what the engine's machine lacks, and what it may not apply.
+// It looks for devices only if the engine is local.
 func (p *Project) checkMachine(info func() system.Info, local bool) (missing, warnings problems) {
 	for _, name := range p.model.ServiceNames() {
 		s := p.model.Services[name]

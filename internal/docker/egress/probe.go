@@ -28,8 +28,8 @@ func tryAll(ctx context.Context, attempts []Attempt) []Result {
 	return results
 }
 
-// try starts its clock only as the first packet leaves. On a busy machine an
-// earlier deadline could pass before anything was sent, and look like a wall.
+// try returns nil if the attempt reached its target. Its timeout starts only as the first packet
+// leaves: on a busy machine an earlier one could pass before anything was sent, and look like isolation.
 func try(ctx context.Context, a Attempt) error {
 	silence := fmt.Errorf("no answer in %s", a.Timeout)
 	ctx, cancel := context.WithCancelCause(ctx)

@@ -98,7 +98,7 @@ func (e *Engine) Inspect(ctx context.Context, id string) (container.InspectRespo
 	return call(ctx, e, func(ctx context.Context) (container.InspectResponse, error) { return e.api.ContainerInspect(ctx, id) })
 }
 
-// Containers lists those, running or not, that have all these labels.
+// Containers lists the containers, running or not, that have all these labels.
 func (e *Engine) Containers(ctx context.Context, labels ...string) ([]container.Summary, error) {
 	return call(ctx, e, func(ctx context.Context) ([]container.Summary, error) {
 		return e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(labels)})

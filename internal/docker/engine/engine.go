@@ -27,7 +27,7 @@ const (
 	callTimeout = 2 * time.Minute
 )
 
-// Engine is a connection to one Docker engine. Its methods may be called at once.
+// Engine is a connection to one Docker engine. It is safe for concurrent use.
 type Engine struct {
 	api   *client.Client
 	host  string
@@ -114,7 +114,8 @@ func (e *Engine) Arch(ctx context.Context) (string, error) {
 	return about.Arch, err
 }
 
-// describe asks once, because the engine runs other programs to answer.
+// describe returns the engine's version, and refuses Podman. It asks only once,
+// because the engine runs other programs to answer.
 func (e *Engine) describe(ctx context.Context) (about types.Version, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -30,7 +30,7 @@ func (e *Engine) Image(ctx context.Context, ref string) (image.InspectResponse, 
 	return call(ctx, e, func(ctx context.Context) (image.InspectResponse, error) { return e.api.ImageInspect(ctx, ref) })
 }
 
-// Images lists those that have all these labels.
+// Images lists the images that have all these labels.
 func (e *Engine) Images(ctx context.Context, labels ...string) ([]image.Summary, error) {
 	return call(ctx, e, func(ctx context.Context) ([]image.Summary, error) {
 		return e.api.ImageList(ctx, image.ListOptions{Filters: labelled(labels)})

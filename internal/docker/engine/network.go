@@ -22,7 +22,7 @@ func (e *Engine) Network(ctx context.Context, name string) (network.Inspect, err
 	})
 }
 
-// Networks lists those that have all these labels.
+// Networks lists the networks that have all these labels.
 func (e *Engine) Networks(ctx context.Context, labels ...string) ([]network.Summary, error) {
 	return call(ctx, e, func(ctx context.Context) ([]network.Summary, error) {
 		return e.api.NetworkList(ctx, network.ListOptions{Filters: labelled(labels)})
@@ -52,7 +52,7 @@ func (e *Engine) Volume(ctx context.Context, name string) (volume.Volume, error)
 	return call(ctx, e, func(ctx context.Context) (volume.Volume, error) { return e.api.VolumeInspect(ctx, name) })
 }
 
-// Volumes lists those that have all these labels.
+// Volumes lists the volumes that have all these labels.
 func (e *Engine) Volumes(ctx context.Context, labels ...string) ([]*volume.Volume, error) {
 	return call(ctx, e, func(ctx context.Context) ([]*volume.Volume, error) {
 		list, err := e.api.VolumeList(ctx, volume.ListOptions{Filters: labelled(labels)})

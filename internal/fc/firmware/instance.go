@@ -33,7 +33,7 @@ type Instance struct {
 	lines []string
 }
 
-// NewInstance returns one with nothing running in it yet.
+// NewInstance returns an instance with nothing running in it yet.
 func NewInstance(binary string, spec Spec, log io.Writer) *Instance {
 	i := &Instance{Binary: binary, Spec: spec, Log: log}
 	i.ctx, i.end = context.WithCancelCause(context.Background())

@@ -63,7 +63,8 @@ func (d *Driver) eeprom(ctx context.Context, i *firmware.Instance) ([]byte, erro
 	return eeprom, nil
 }
 
-// configure types commands into iNav's command line, and saves. Those after the first few are the user's.
+// configure types commands into iNav's command line, and saves. The first
+// ours of them are tierloop's own; a refusal of a later one is the user's fault.
 func configure(cli io.ReadWriteCloser, commands []string, ours int) error {
 	defer cli.Close()
 	enter := func(text, end string) (reply []byte, err error) {

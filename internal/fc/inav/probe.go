@@ -35,7 +35,7 @@ func (o observer) Describe(ctx context.Context, show func(label, format string, 
 	return nil
 }
 
-// Alone holds by design: an MSP link has two ends.
+// Alone has nothing to check: an MSP link leads to one controller only.
 func (observer) Alone(context.Context) error { return nil }
 
 func (o observer) SendFix(_ context.Context, at geo.Point, altM float64) error {

@@ -17,7 +17,7 @@ func (*protocol) Cut(b []byte) (n int, frame bool) {
 	return n, frame
 }
 
-// parsed is for bytes that Cut has found to be a frame.
+// parsed decodes bytes that Cut has found to be a frame, so it cannot fail.
 func parsed(frame []byte) msp.Frame {
 	f, _ := msp.Parse(frame)
 	return f

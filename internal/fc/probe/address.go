@@ -21,7 +21,7 @@ const AddressForms = `  tcp://HOST:PORT     connect (HOST:PORT alone means this)
   udpin://HOST:PORT   listen, and answer the first sender
   /dev/ttyUSB0        a serial port, at --baud`
 
-// open also takes MAVProxy's spellings, which have no slashes.
+// open connects to one of AddressForms, or to MAVProxy's spelling of it, which has no slashes.
 func open(ctx context.Context, address string, baud int) (io.ReadWriteCloser, error) {
 	if strings.HasPrefix(address, "/") || strings.HasPrefix(address, ".") {
 		port, err := serial.Open(address, &serial.Mode{BaudRate: baud})

@@ -21,7 +21,7 @@ func AddedImage(adapter e2e.Adapter) string { return "tierloop-sitl-" + string(a
 // AddedBinary is where "sitl add" puts the firmware in that image.
 func AddedBinary(adapter e2e.Adapter) string { return "/opt/firmware/" + controller(adapter).Program }
 
-// controller is for a name that has been checked.
+// controller returns an adapter's record. The caller has checked the name.
 func controller(adapter e2e.Adapter) fc.Controller {
 	c, err := fc.Named(string(adapter))
 	if err != nil {

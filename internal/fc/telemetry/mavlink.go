@@ -15,7 +15,7 @@ func (m Moment) Messages() []mavlink.Message {
 
 func (m Moment) bootMs() uint32 { return uint32(m.Uptime.Milliseconds()) }
 
-// ScaledIMU2 is one of Messages.
+// ScaledIMU2 returns the accelerometer's, gyro's and compass's readings.
 func (m Moment) ScaledIMU2() *apm.MessageScaledImu2 {
 	acc, gyro, mag := scaled(m.Acc, 1), scaled(m.Gyro, 1), scaled(m.Mag, 1)
 	return &apm.MessageScaledImu2{
@@ -26,7 +26,7 @@ func (m Moment) ScaledIMU2() *apm.MessageScaledImu2 {
 	}
 }
 
-// Attitude is one of Messages.
+// Attitude returns the angles and their rates.
 func (m Moment) Attitude() *apm.MessageAttitude {
 	radians := func(degrees float64) float32 { return float32(math.Remainder(degrees, 360) * math.Pi / 180) }
 	return &apm.MessageAttitude{
@@ -47,7 +47,7 @@ func (m Moment) gpsRaw() *apm.MessageGpsRawInt {
 	}
 }
 
-// GlobalPosition is one of Messages.
+// GlobalPosition returns the heights and the heading, with the receiver's position and velocity.
 func (m Moment) GlobalPosition() *apm.MessageGlobalPositionInt {
 	fix, velocity := m.gps()
 	lat, lon := fix.Position.E7()
@@ -58,7 +58,7 @@ func (m Moment) GlobalPosition() *apm.MessageGlobalPositionInt {
 	}
 }
 
-// HUD is one of Messages.
+// HUD returns the speeds, the heading and the altitude.
 func (m Moment) HUD() *apm.MessageVfrHud {
 	_, velocity := m.gps()
 	return &apm.MessageVfrHud{

@@ -95,7 +95,7 @@ func (s *station) Fresh(_ context.Context, options control.Options) (control.Fir
 	return control.Firmware{}, nil
 }
 
-// begin forgets the peers, since a later SUT may get the address of an earlier one.
+// begin starts a scenario. It forgets the peers, since a later SUT may get the address of an earlier one.
 func (s *station) begin(options control.Options) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -177,7 +177,7 @@ func (s *station) listen() error {
 	}
 }
 
-// beat is for the wall clock.
+// beat sends a heartbeat each second of the wall clock. On the stepped clock, Step does.
 func (s *station) beat(ctx context.Context) {
 	for tick := time.Tick(time.Second); ; {
 		select {

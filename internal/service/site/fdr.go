@@ -69,8 +69,8 @@ func (s *Server) read(_ context.Context, name string, rw io.ReadWriter) error {
 	return err
 }
 
-// collect compresses, which is several times faster than Docker's attach or a
-// board's network would carry the same records.
+// collect sends the FDR as a compressed archive. Compressing is several times faster
+// than Docker's attach or a board's network would carry the same records.
 func (s *Server) collect(_ context.Context, _ wire.None, rw io.ReadWriter) error {
 	packed := s2.NewWriter(rw, s2.WriterConcurrency(1), s2.WriterBlockSize(copyBuffer))
 	err := Pack(packed, s.dirs.FDR)

@@ -80,7 +80,7 @@ func (s *Server) reset(context.Context, wire.None) (wire.None, error) {
 	return wire.None{}, errors.Join(empty(s.dirs.FDR), os.Chmod(s.dirs.FDR, 0o777), empty(filepath.Join(s.dirs.Frames, LiveFrames)))
 }
 
-// empty keeps dir itself, which is mounted into the SUT.
+// empty removes all that is in dir. It keeps dir itself, which is mounted into the SUT.
 func empty(dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {

@@ -74,7 +74,7 @@ func removeNewTemporaries() func() {
 	}
 }
 
-// sweep waits for the child of a coordinator that has left to be killed.
+// sweep waits until the running scenario process has been killed, and ends what it left running.
 func (c *children) sweep() error {
 	c.running.Lock()
 	defer c.running.Unlock()

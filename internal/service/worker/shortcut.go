@@ -36,12 +36,12 @@ func (c *Client) Shortcut(ctx context.Context, l *net.UnixListener) error {
 	return nil
 }
 
-// handleShortcut serves mux there too, until life ends.
-func handleShortcut(life context.Context, mux *wire.Mux) {
-	callShortcut.Handle(mux, func(ctx context.Context, _ wire.None) (wire.None, error) {
-		conn, err := wire.Direct(ctx, "unix", ShortcutSocket)
+// handleShortcut serves mux on ShortcutSocket too, once it is asked to, until ctx ends.
+func handleShortcut(ctx context.Context, mux *wire.Mux) {
+	callShortcut.Handle(mux, func(call context.Context, _ wire.None) (wire.None, error) {
+		conn, err := wire.Direct(call, "unix", ShortcutSocket)
 		if err == nil {
-			go wire.Accept(conn, mux).Wait(life)
+			go wire.Accept(conn, mux).Wait(ctx)
 		}
 		return wire.None{}, err
 	})

@@ -34,7 +34,7 @@ type Autopilot struct {
 	flight   *navigator // nil while it stands still
 }
 
-// New powers one on. Params override the factory settings, in which GPS1_TYPE
+// New powers an autopilot on. Params override the factory settings, in which GPS1_TYPE
 // is 1; unknown names are ignored, as in a defaults file. Home is where the
 // simulated receiver reports, and wall gives the date.
 func New(params map[string]float32, home geo.Point, wall func() time.Time) *Autopilot {

@@ -22,7 +22,7 @@ type Board struct {
 	flight     *navigator    // nil while it stands still
 }
 
-// NewBoard returns one that has just ended its boot.
+// NewBoard returns a board that has just ended its boot.
 func NewBoard(s Settings) *Board {
 	b := &Board{saved: s, now: gpsStart}
 	b.controller = boot(&b.saved)
@@ -59,7 +59,7 @@ func (b *Board) Fly(s *aircraft.Simple) {
 	b.controller.flight = b.flight
 }
 
-// Estimates returns those that it has not returned before, five for each second of flight.
+// Estimates returns the autopilot's states since the last call, five for each second of flight.
 func (b *Board) Estimates() (states []flight.Autopilot) {
 	states, b.flight.states = b.flight.states, nil
 	return states
@@ -115,7 +115,7 @@ func (n *navigator) state() flight.Autopilot {
 	return flight.Autopilot{At: n.now, Position: row.Position, AltM: row.AltM, Navigating: !n.gaveUp, Status: status, Reached: n.Reached()}
 }
 
-// answer is for the questions that depend on the flight, and else nil.
+// answer returns the reply to a poll that depends on the flight, or nil for any other.
 func (n *navigator) answer(command msp.Command) msp.Message {
 	switch command {
 	case msp.CmdRawIMU, msp.CmdAttitude, msp.CmdAltitude, msp.CmdAirSpeed:
