@@ -30,6 +30,7 @@ func Up(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	s.collectors.close() // they may be on the stack that this one replaces
 	options := s.stackOptions(stack.NewOwner(), filepath.Join(s.cfg.Run.CacheDir, "up-logs"))
 	if err := stack.Keep(ctx, s.engine, s.project, options, here); err != nil {
 		return err

@@ -91,6 +91,7 @@ func (l *lane) open(ctx context.Context, hermetic bool) error {
 	}
 	s.ctx, s.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	l.stack, l.used = s, l.kept
+	l.collectors.handTo(s)
 	go s.watch(l.cfg.Stack.ReadyTimeout)
 	s.spawn, s.confirm, s.reach = s.worker.Spawn, s.Confirm, func(address string) string { return address }
 	s.controlToken, err = s.worker.ControlToken(s.ctx)

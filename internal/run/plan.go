@@ -15,11 +15,17 @@ import (
 
 // Plan is what a run with this configuration would do. It needs Docker only to list pytest cases.
 func Plan(ctx context.Context, cfg *config.Config, scenarios []e2e.Scenario) (*plan.Plan, error) {
+	var pytests collectors
+	defer pytests.close()
+	return makePlan(ctx, cfg, scenarios, &pytests)
+}
+
+func makePlan(ctx context.Context, cfg *config.Config, scenarios []e2e.Scenario, pytests *collectors) (*plan.Plan, error) {
 	suite, err := plan.LoadSuite(scenarios, cfg.Scenarios, cfg.Traceability)
 	if err != nil {
 		return nil, err
 	}
-	if suite.Commands, err = withCases(ctx, cfg, suite.Commands); err != nil {
+	if suite.Commands, err = pytests.withCases(ctx, cfg, suite.Commands); err != nil {
 		return nil, err
 	}
 	var ids []string

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"sync"
 	"syscall"
 
@@ -29,15 +30,28 @@ func pytestJob(cfg *config.Config, entry *command.Scenario) stack.Job {
 	}
 }
 
+// collector is a pytest that has listed its cases. On a kept stack it goes on to run them.
+type collector struct {
+	*cases.Pytest
+	container *stack.Dialog
+	entry     string // the id in its manifest
+}
+
+// collectors are started one after another, before any stack is opened.
+type collectors struct {
+	engine *engine.Engine // nil until the first
+	all    []collector
+}
+
 // withCases replaces each entry that has the plugin by its cases.
-func withCases(ctx context.Context, cfg *config.Config, entries []command.Scenario) ([]command.Scenario, error) {
+func (c *collectors) withCases(ctx context.Context, cfg *config.Config, entries []command.Scenario) ([]command.Scenario, error) {
 	var all []command.Scenario
 	for _, entry := range entries {
 		if !entry.Pytest {
 			all = append(all, entry)
 			continue
 		}
-		found, err := collectCases(ctx, cfg, entry)
+		found, err := c.collect(ctx, cfg, entry)
 		if err != nil {
 			return nil, fmt.Errorf("cannot list the cases of %s: %w", entry.ID, err)
 		}
@@ -46,13 +60,17 @@ func withCases(ctx context.Context, cfg *config.Config, entries []command.Scenar
 	return all, nil
 }
 
-func collectCases(ctx context.Context, cfg *config.Config, entry command.Scenario) ([]command.Scenario, error) {
-	eng, err := engine.Connect(ctx)
+func (c *collectors) collect(ctx context.Context, cfg *config.Config, entry command.Scenario) ([]command.Scenario, error) {
+	here, err := os.Getwd()
 	if err != nil {
 		return nil, err
 	}
-	defer eng.Close()
-	dialog, err := stack.OpenJobAlone(ctx, eng, pytestJob(cfg, &entry), cfg.Run.ID)
+	if c.engine == nil {
+		if c.engine, err = engine.Connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	dialog, err := stack.OpenJobEarly(ctx, c.engine, pytestJob(cfg, &entry), cfg.Run.ID, here)
 	if err != nil {
 		return nil, err
 	}
@@ -61,15 +79,56 @@ func collectCases(ctx context.Context, cfg *config.Config, entry command.Scenari
 		dialog.Remove(ctx)
 		return nil, exit.With(exit.Usage, err)
 	}
-	p.Close()
+	if c.all = append(c.all, collector{p, dialog, entry.ID}); !dialog.OnKeptStack() {
+		p.Close()
+	}
 	found, err := entry.Cases(collected)
 	return found, exit.With(exit.Usage, err)
+}
+
+// handTo gives a stack the pytests that are on it.
+func (c *collectors) handTo(s *liveStack) {
+	for _, p := range c.all {
+		if s.Holds(p.container) {
+			s.pytests.adopt(s.ctx, p.entry, p.Pytest)
+		}
+	}
+}
+
+// close returns when their containers have gone.
+func (c *collectors) close() {
+	for _, p := range c.all {
+		p.Close()
+		p.container.Remove(context.Background())
+	}
+	if c.engine != nil {
+		_ = c.engine.Close() // nothing is left to lose
+	}
+	*c = collectors{}
 }
 
 // pytests are those that run on one stack, by the id of their manifest's entry.
 type pytests struct {
 	mu      sync.Mutex
 	started map[string]*startingPytest
+}
+
+func (all *pytests) add(entry string) *startingPytest {
+	if all.started == nil {
+		all.started = map[string]*startingPytest{}
+	}
+	all.started[entry] = &startingPytest{done: make(chan struct{})}
+	return all.started[entry]
+}
+
+// adopt takes one that is running, until ctx ends.
+func (all *pytests) adopt(ctx context.Context, entry string, running *cases.Pytest) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	p := all.add(entry)
+	p.Pytest = running
+	close(p.done)
+	context.AfterFunc(ctx, p.Close)
 }
 
 type startingPytest struct {
@@ -97,11 +156,7 @@ func (a *attempt) pytest() *startingPytest {
 	if p := all.started[entry.Entry]; p != nil && (p.starting() || p.running()) {
 		return p
 	}
-	p := &startingPytest{done: make(chan struct{})}
-	if all.started == nil {
-		all.started = map[string]*startingPytest{}
-	}
-	all.started[entry.Entry] = p
+	p := all.add(entry.Entry)
 	go func() {
 		defer close(p.done)
 		var dialog *stack.Dialog

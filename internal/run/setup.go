@@ -42,16 +42,17 @@ type setup struct {
 	passkeyFile []byte
 	project     *compose.Project
 
-	owner    string // marks what the run makes in Docker
-	held     *heldImages
-	engine   *engine.Engine
-	images   map[string]string
-	composed *stack.Composed // under plain Compose
+	owner      string // marks what the run makes in Docker
+	held       *heldImages
+	collectors *collectors
+	engine     *engine.Engine
+	images     map[string]string
+	composed   *stack.Composed // under plain Compose
 }
 
 // unsettled has checked and made nothing yet.
 func unsettled(o Options) *setup {
-	return &setup{Options: o, cfg: o.Config, console: console.New(o.Out), owner: stack.NewOwner(), held: new(heldImages)}
+	return &setup{Options: o, cfg: o.Config, console: console.New(o.Out), owner: stack.NewOwner(), held: new(heldImages), collectors: new(collectors)}
 }
 
 func newSetup(ctx context.Context, o Options) (*setup, error) {
@@ -98,6 +99,7 @@ func (s *setup) connect(ctx context.Context) (err error) {
 
 func (s *setup) close() {
 	s.console.Close()
+	s.collectors.close()
 	s.held.release(s.engine, s.owner)
 	if s.engine != nil {
 		_ = s.engine.Close() // nothing is left to lose
@@ -111,7 +113,7 @@ func (s *setup) check(ctx context.Context) error {
 	if !s.Attached {
 		composeErr = s.loadProject(ctx) // first, since it may bind the SUT
 	}
-	if s.plan, planErr = Plan(ctx, s.cfg, s.Scenarios); planErr == nil {
+	if s.plan, planErr = makePlan(ctx, s.cfg, s.Scenarios, s.collectors); planErr == nil {
 		s.items = s.plan.Runnable()
 	} else if exit.Of(planErr) != exit.Usage { // the engine's
 		return planErr

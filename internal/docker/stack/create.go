@@ -36,7 +36,7 @@ func (s *Stack) create(ctx context.Context, name string, service compose.Service
 	var copies []compose.File
 	spec.Host.Mounts = slices.Clone(spec.Host.Mounts)
 	for _, file := range service.Files {
-		if !s.eng.SharesFiles() || file.Source == "" && !file.Shared {
+		if s.mustCopy(file) {
 			copies = append(copies, file)
 			continue
 		}
@@ -69,6 +69,11 @@ func (s *Stack) create(ctx context.Context, name string, service compose.Service
 		}
 	}
 	return id, err
+}
+
+// mustCopy reports whether a secret or a config cannot be bound.
+func (s *Stack) mustCopy(file compose.File) bool {
+	return !s.eng.SharesFiles() || file.Source == "" && !file.Shared
 }
 
 // share returns a file with the stack's one shared content. Any user in a

@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
 
+	"tierloop/internal/docker/compose"
 	"tierloop/internal/docker/engine"
 )
 
@@ -19,8 +21,9 @@ import (
 // input. Its container goes when the job ends, which it should when its input does.
 type Dialog struct {
 	*engine.Stdio
-	eng *engine.Engine
-	id  string
+	eng    *engine.Engine
+	id     string
+	beside string // the id of the kept stack that it is on, if it began before that was reopened
 }
 
 // Remove kills the job, and waits until its container has gone. What it misses, "tierloop clean" finds.
@@ -49,8 +52,9 @@ func (s *Stack) OpenJob(ctx context.Context, job Job) (*Dialog, error) {
 	})
 }
 
-// OpenJobAlone starts a job with no stack and no network. It pulls a missing image.
-func OpenJobAlone(ctx context.Context, eng *engine.Engine, job Job, runID string) (*Dialog, error) {
+// OpenJobEarly starts a job before there is a stack, and pulls a missing image. The job
+// has no network, unless a stack is kept under the name: it then joins that one's runner.
+func OpenJobEarly(ctx context.Context, eng *engine.Engine, job Job, runID, name string) (*Dialog, error) {
 	_, err := eng.Image(ctx, job.Image)
 	if engine.IsNotFound(err) {
 		err = eng.Pull(ctx, job.Image, "", os.Stderr)
@@ -66,7 +70,35 @@ func OpenJobAlone(ctx context.Context, eng *engine.Engine, job Job, runID string
 		},
 		Host: container.HostConfig{NetworkMode: "none", LogConfig: container.LogConfig{Type: "none"}},
 	}
-	return open(ctx, eng, job, spec, func(spec engine.Spec) (string, error) { return eng.Create(ctx, spec) })
+	kept, err := eng.Containers(ctx, labelKept+"="+name)
+	if err != nil {
+		return nil, err
+	}
+	var beside string
+	for _, c := range kept {
+		if c.Labels[labelService] != compose.Runner || c.State != container.StateRunning {
+			continue
+		}
+		runner, err := eng.Inspect(ctx, c.ID)
+		if err != nil {
+			return nil, err
+		}
+		mounts := slices.DeleteFunc(runner.HostConfig.Mounts, func(m mount.Mount) bool { return m.Target == shortcutTarget })
+		beside, spec.Host.NetworkMode, spec.Host.Mounts = c.Labels[labelStack], holder{id: c.ID}.network(), readOnly(mounts)
+	}
+	d, err := open(ctx, eng, job, spec, func(spec engine.Spec) (string, error) { return eng.Create(ctx, spec) })
+	if err == nil {
+		d.beside = beside
+	}
+	return d, err
+}
+
+// OnKeptStack reports whether OpenJobEarly found one.
+func (d *Dialog) OnKeptStack() bool { return d.beside != "" }
+
+// Holds reports whether a job that began early has all that OpenJob would give it.
+func (s *Stack) Holds(d *Dialog) bool {
+	return s.lease != nil && s.lease.id == d.beside && !slices.ContainsFunc(s.layout.Services[compose.Runner].Files, s.mustCopy)
 }
 
 func open(ctx context.Context, eng *engine.Engine, job Job, spec engine.Spec, create func(engine.Spec) (string, error)) (_ *Dialog, err error) {

@@ -185,18 +185,21 @@ func (s *Stack) jobService(ctx context.Context, job Job) (compose.Service, error
 		return compose.Service{}, err
 	}
 	runner := s.layout.Services[compose.Runner]
-	service := compose.Service{Files: runner.Files, Spec: engine.Spec{
+	return compose.Service{Files: runner.Files, Spec: engine.Spec{
 		Name:     s.id + "-job-" + token(),
 		Config:   container.Config{Image: id, Entrypoint: job.Command, Env: withVariables(nil, job.Env), WorkingDir: JobDir},
-		Host:     container.HostConfig{NetworkMode: runner.Host.NetworkMode, DNS: runner.Host.DNS},
+		Host:     container.HostConfig{NetworkMode: runner.Host.NetworkMode, DNS: runner.Host.DNS, Mounts: readOnly(runner.Host.Mounts)},
 		Networks: anonymous(runner.Networks),
-	}}
-	for _, m := range runner.Host.Mounts {
+	}}, nil
+}
+
+func readOnly(mounts []mount.Mount) (all []mount.Mount) {
+	for _, m := range mounts {
 		m.ReadOnly = true
 		if m.Type == mount.TypeVolume {
 			m.VolumeOptions = &mount.VolumeOptions{NoCopy: true}
 		}
-		service.Host.Mounts = append(service.Host.Mounts, m)
+		all = append(all, m)
 	}
-	return service, nil
+	return all
 }

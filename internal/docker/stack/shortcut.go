@@ -18,10 +18,12 @@ func shortcutSocket(stateDir string) string {
 	return filepath.Join(stateDir, shortcutDir, filepath.Base(worker.ShortcutSocket))
 }
 
-// shortcutMount is of the folder, since not every engine can bind a socket.
+// shortcutTarget is the socket's folder, since not every engine can bind a socket.
+var shortcutTarget = filepath.Dir(worker.ShortcutSocket)
+
 func (s *state) shortcutMount() (mount.Mount, error) {
 	dir := filepath.Join(s.dir, shortcutDir)
-	return mount.Mount{Type: mount.TypeBind, Source: dir, Target: filepath.Dir(worker.ShortcutSocket), ReadOnly: true},
+	return mount.Mount{Type: mount.TypeBind, Source: dir, Target: shortcutTarget, ReadOnly: true},
 		errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
 }
 

@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -74,6 +75,35 @@ func TestAPytestCaseCostsOnlyItsOwnRow(t *testing.T) {
 		t.Errorf("one shard of two cases lists:\n%s", listed)
 	}
 	invoke("run").write("checks/test_broken.py", "import nothing_such").finish().wantExit(2, "cannot list the cases of PY", "nothing_such")
+}
+
+func TestOnAKeptStackOnePytestCollectsAndRunsTheEditedCase(t *testing.T) {
+	t.Parallel()
+	// Only a pytest that began before the stack was reopened has the runner's own address.
+	const source = `import os, socket
+runner = os.path.exists("/site/fdr") and socket.gethostbyname("e2e-runner")
+def test_it(sut, scenario):
+    scenario.wait("the FDR", 30, lambda: os.listdir(os.environ["FDR_DIR"]))
+    assert runner and open(os.environ["MAVLINK_SIGNING_PASSKEY_FILE"]).read() and not os.access("/site/fdr", os.W_OK)
+    assert socket.gethostbyname(socket.gethostname()) == runner
+    assert EDIT
+`
+	dir := t.TempDir()
+	here := func(edit string, args ...string) *invocation {
+		i := prepare(t, testenv.Binary(t), slices.Concat(args, oneCell, []string{"-k", "^PY"})...)
+		i.Dir, i.RunDir = dir, filepath.Join(dir, "e2e-results", "run-"+i.ID)
+		return i.withCases(strings.Replace(source, "EDIT", edit, 1))
+	}
+	t.Cleanup(func() {
+		down := prepare(t, testenv.Binary(t), "down")
+		down.Dir = dir
+		down.wait().wantExit(0, "the stack is down")
+	})
+	for range 2 { // the second collects on the stack that it replaces
+		here("True", "up").wait().wantExit(0, "the stack is up")
+	}
+	here("1 == 1", "run").finish().wantExit(0)
+	here("1 == 2", "run").finish().wantExit(1).wantRows("PY.test_it", "FAIL", "1 == 2")
 }
 
 // twinCase has the id of the drill's scenario, since the id seeds the faults.
