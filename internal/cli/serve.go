@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -30,6 +31,10 @@ func serveCommand() *cobra.Command {
 	serve := group("serve", "Run one of the stack's services by itself", serveGCSCommand(), serveSatCommand(), servePlaceholderCommand())
 	for _, c := range fc.All() {
 		serve.AddCommand(serveTapCommand(c))
+	}
+	for _, service := range serve.Commands() {
+		// It does one small thing at a time, and waking a second thread for that costs more than it saves.
+		service.PreRun = func(*cobra.Command, []string) { runtime.GOMAXPROCS(1) }
 	}
 	return serve
 }

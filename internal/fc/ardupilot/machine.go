@@ -22,6 +22,8 @@ var harness = mavlink.Address{System: 251, Component: 190}
 type engine interface {
 	// prepare ends the boot. In a closed loop the aircraft is then flying its route.
 	prepare(context.Context) error
+	// resume ends the wait after prepare.
+	resume()
 	send(firmware.Port, []byte)
 	advance(ctx context.Context, to time.Duration) error
 }
@@ -46,6 +48,7 @@ type machine struct {
 }
 
 func (m *machine) Begin(_ context.Context, now func() time.Time, out firmware.Output) (time.Time, error) {
+	m.engine.resume()
 	began := now()
 	m.booted = began.Add(-m.now)
 	m.tell(&apm.MessageSystemTime{TimeUnixUsec: uint64(began.UnixMicro())}) // it sets the signing clock too

@@ -39,6 +39,7 @@ const (
 type sitl struct {
 	machine *machine
 	crash   func(error)
+	process firmware.Process
 	physics socket
 	serial  [firmware.ObserverPort + 1]socket
 	buffer  []byte
@@ -77,9 +78,12 @@ func startSITL(i *firmware.Instance, params map[string]float32, m *machine) (eng
 		}
 		defaults = append(defaults, '\n')
 	}
-	_, err := i.Start(firmware.Launch{Args: args, Files: map[string][]byte{defaultsFile: defaults}, Chatter: []string{"No JSON sensor message"}})
+	var err error
+	s.process, err = i.Start(firmware.Launch{Args: args, Files: map[string][]byte{defaultsFile: defaults}, Chatter: []string{"No JSON sensor message"}})
 	return s, err
 }
+
+func (s *sitl) resume() { s.process.Resume() }
 
 func (s *sitl) send(port firmware.Port, b []byte) { s.serial[port].send(b) }
 

@@ -32,6 +32,8 @@ func (s *standIn) prepare(context.Context) error {
 	return nil
 }
 
+func (*standIn) resume() {}
+
 func (s *standIn) send(port firmware.Port, b []byte) { s.instance.Crash(s.Receive(int(port), b)) }
 
 func (s *standIn) advance(_ context.Context, to time.Duration) error {

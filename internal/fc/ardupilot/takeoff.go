@@ -23,6 +23,7 @@ const (
 
 // prepare takes the aircraft from standby on the ground to flying its mission.
 func (s *sitl) prepare(ctx context.Context) error {
+	defer s.process.Pause() // one of its threads polls a thousand times a second, even while it waits for us
 	m := s.machine
 	if err := m.checkParameters(ctx); err != nil || m.aircraft == nil {
 		return err

@@ -16,7 +16,7 @@ import (
 const (
 	blockSize = 64 << 10
 	// gatherFor is how long a subscriber's records are gathered into one write.
-	gatherFor = 10 * time.Millisecond
+	gatherFor = 100 * time.Millisecond
 )
 
 // Journal keeps a link's records in a temporary file, and never makes the link

@@ -30,7 +30,7 @@ var checks = []check{
 		func(f output.Fix, _ float64) float64 { return f.VelocityError }},
 	{"fix_climb_error_p95", "m/s", "Error of the fixes' vertical velocity, at p95.", 95, 2, false,
 		func(f output.Fix, _ float64) float64 { return f.ClimbError }},
-	{"fix_yaw_error_p95", "°", "Error of the fixes' yaw, at p95.", 95, 15, false,
+	{"fix_yaw_error_p95", "°", "Error of the fixes' yaw, at p95.", 95, 10, false,
 		func(f output.Fix, _ float64) float64 { return f.YawErrorDeg }},
 	{"fix_overconfidence_p95", "", "A fix's error over the accuracy that it claims, at p95.", 95, 3, true,
 		func(f output.Fix, truthErrorM float64) float64 {
