@@ -122,6 +122,22 @@ func TestNoEmptyCellBecomesZero(t *testing.T) {
 	wantUsage(t, err, "f.csv:3: lon is empty")
 }
 
+func TestAnOptionalColumnIsFilledInEveryRowOrInNone(t *testing.T) {
+	lines := strings.Split(telemetry, "\n")
+	for _, column := range []string{"ATTITUDE.roll", "ATTITUDE.pitch", "ATTITUDE.yaw", "VFR_HUD.airspeed"} {
+		read := func(first, second string) ([]flight.Row, error) {
+			return readTelemetry(t, fmt.Sprintf("%s,%s\n%s,%s\n%s,%s\n", lines[0], column, lines[1], first, lines[2], second))
+		}
+		_, err := read("0.5", "")
+		wantUsage(t, err, "f.csv:3: "+column+" is empty")
+		_, err = read("", "0.5")
+		wantUsage(t, err, "f.csv:2: "+column+" is empty")
+		if rows, err := read("", ""); err != nil || !slices.Equal(rows, testenv.Must(readTelemetry(t, telemetry))) {
+			t.Errorf("an empty %s is not read as an absent one: %+v, %v", column, rows, err)
+		}
+	}
+}
+
 func TestImplausibleDataIsRefused(t *testing.T) {
 	for _, c := range [][3]string{
 		{"12.6,", "12.5,", "f.csv:3: Time is 12.5, which is not after the row before"},

@@ -82,7 +82,8 @@ func telemetryHeader() []string {
 	return header
 }
 
-// ReadTelemetry reads data_imu.csv. Its first row is at time zero.
+// ReadTelemetry reads data_imu.csv. Its first row is at time zero. An optional
+// column of attitude or airspeed that is empty in every row counts as absent.
 func ReadTelemetry(path string) ([]flight.Row, error) {
 	var columns []table.Column
 	for _, name := range telemetryHeader() {
@@ -107,24 +108,33 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 		clock, perSecond = bootColumn, 1000
 	}
 	before, after := channels(&row)
-	plain := append(before, after...)
+	filled := append(before, after...) // the columns that every row must fill
+	var unused []channel               // the optional ones that the first row leaves empty
+	var firstLine int
 	for r, err := range t.Rows() {
 		if err != nil {
 			return nil, err
 		}
 		seconds := r.Number(clock, -1e10*perSecond, 1e10*perSecond) / perSecond
 		if len(rows) == 0 {
-			start = seconds
+			start, firstLine = seconds, r.Line
+			for _, c := range optional {
+				if r.Has(c.name) {
+					filled = append(filled, c)
+				} else {
+					unused = append(unused, c)
+				}
+			}
 		}
 		row.At = time.Duration(math.Round((seconds-start)*1e6)) * time.Microsecond
 		row.BootMS = r.Number(bootColumn, 0, 1e13)
 		row.Position = point(r, position+"lat", position+"lon")
-		for _, c := range plain {
+		for _, c := range filled {
 			*c.field = r.Number(c.name, c.low, c.high) / c.scale
 		}
-		for _, c := range optional {
+		for _, c := range unused {
 			if r.Has(c.name) {
-				*c.field = r.Number(c.name, c.low, c.high) / c.scale
+				return nil, t.Errorf(firstLine, "%s is empty, and has a value on line %d: fill it in every row, or remove the column", c.name, r.Line)
 			}
 		}
 		if r.Has(yawColumn) {
