@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"slices"
 
 	"tierloop/e2e/fdr"
@@ -81,7 +82,7 @@ func (s *session) conclude(ctx context.Context) error {
 // agreement stops the SUT, which flushes its FDR and its tiles, and holds its other outputs against its link.
 func (s *session) agreement(ctx context.Context) (measured []results.Measurement, err error) {
 	add := func(name, unit, doc string, value float64, limit results.Limit) {
-		if results.Number(value).Finite() || value > 0 { // NaN: there was nothing to compare
+		if !math.IsNaN(value) { // else there was nothing to compare
 			measured = append(measured, s.tally.Harness(name, unit, doc, value, limit))
 		}
 	}

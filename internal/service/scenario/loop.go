@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"tierloop/e2e/flight"
-	"tierloop/e2e/geo"
 	"tierloop/internal/fc/control"
 	"tierloop/internal/service/scenario/fixcheck"
 	"tierloop/internal/sim/route"
@@ -28,7 +27,7 @@ func (s *session) observeLoop(link control.Stepped) error {
 		at, truth := s.Booted.Add(autopilot.At), s.loopTruth.At(autopilot.At)
 		off, nearWaypoint, height := route.Distance(conditions.Route, truth.Position)
 		s.samples.add(flight.Sample{
-			At: at, Truth: truth, Autopilot: autopilot, EstimateErrorM: geo.Distance(autopilot.Position, truth.Position),
+			At: at, Truth: truth, Autopilot: autopilot, EstimateErrorM: errorM(autopilot.Position, truth.Position),
 			OffRouteM: off, NearWaypoint: nearWaypoint, HeightErrorM: truth.AltM - conditions.GroundAltM - height,
 			Disturbed: f != nil && f.disturbed(at),
 		})

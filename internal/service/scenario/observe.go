@@ -153,6 +153,16 @@ func (s *session) observeFix(fix output.Fix) {
 	s.fixes.add(fix)
 }
 
+// errorM is the distance between two positions, and infinite if one is off the globe.
+// geo.Distance gives NaN then, which is greater than no limit and spoils every summary.
+func errorM(a, b geo.Point) float64 {
+	if !a.Valid() || !b.Valid() {
+		return math.Inf(1)
+	}
+	return geo.Distance(a, b)
+}
+
+// compareWithLink notes how far a position at the ground station is from the nearest recent fix.
 func (s *session) compareWithLink(position output.Fix) {
 	f, recent := s.flightAt(position.At), s.recent.Since(position.At.Add(-2*time.Second))
 	if f == nil || !f.judges(position.At) || len(recent) == 0 {
@@ -160,7 +170,7 @@ func (s *session) compareWithLink(position output.Fix) {
 	}
 	nearest := math.Inf(1)
 	for _, fix := range recent {
-		nearest = min(nearest, geo.Distance(fix.Point, position.Point))
+		nearest = min(nearest, errorM(fix.Point, position.Point))
 	}
 	s.stationErrors = append(s.stationErrors, nearest)
 }
