@@ -39,12 +39,7 @@ func (f *sortie) switchFaults(at time.Time, state flight.State) {
 			if fault.InTurn {
 				f.end = later(f.end, at.Add(f.plan.Length-fault.At))
 			}
-			f.agenda = append(f.agenda, appointment{at, func() {
-				if f.event(at, track.FaultBegins, string(fault.Kind)); fault.Kind == flight.BadLink {
-					fault.Link.Seed = cmp.Or(fault.Link.Seed, f.session.Env.Seed)
-					f.session.setImpairment(fault.Link)
-				}
-			}})
+			f.scheduleSwitch(fault, at, track.FaultBegins)
 		}
 		if fault.For > 0 && at.Add(slack).Sub(fault.span.From) >= fault.For {
 			f.endFault(fault, at)
@@ -57,11 +52,28 @@ func (f *sortie) endFault(fault *fault, at time.Time) {
 		return
 	}
 	fault.span.To = at
+	f.scheduleSwitch(fault, at, track.FaultEnds)
+}
+
+// scheduleSwitch has a fault's beginning or end recorded, and applied to the link, when the clock reaches it.
+func (f *sortie) scheduleSwitch(fault *fault, at time.Time, kind track.EventKind) {
 	f.agenda = append(f.agenda, appointment{at, func() {
-		if f.event(at, track.FaultEnds, string(fault.Kind)); fault.Kind == flight.BadLink {
-			f.session.setImpairment(link.Impairment{})
+		if f.event(at, kind, string(fault.Kind)); fault.Kind == flight.BadLink {
+			f.session.setImpairment(f.impairmentAt(at))
 		}
 	}})
+}
+
+// impairmentAt is that of the link fault in force at a time. Of several, the one that began last counts.
+func (f *sortie) impairmentAt(at time.Time) (impairment link.Impairment) {
+	var began time.Time
+	for _, fault := range f.faults {
+		if fault.Kind == flight.BadLink && fault.inForce(at, 0) && !fault.span.From.Before(began) {
+			began, impairment = fault.span.From, fault.Link
+			impairment.Seed = cmp.Or(impairment.Seed, f.session.Env.Seed)
+		}
+	}
+	return impairment
 }
 
 // active returns a fault of a kind that is in force for the next cue, or nil.
