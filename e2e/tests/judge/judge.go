@@ -114,7 +114,7 @@ func (p Pictures) FramesToAnchor(labels output.Labels, fault stats.Span) float64
 	if !ok {
 		return e2e.Never
 	}
-	return stats.Count(after, func(s flight.Shown) bool { return !s.Appeared.After(at) })
+	return stats.Count(after, func(s flight.Shown) bool { return s.Kind != flight.Missing && !s.Appeared.After(at) })
 }
 
 // StaleStart starts the SUT anew, with tiles that it must not anchor on.
