@@ -107,17 +107,25 @@ func (s *session) play(ctx context.Context, given api.Given) (api.Flown, error) 
 		plan: flight.Plan{Length: g.Length, Unaided: g.Length == 0}, given: &g,
 		judged: given.LeadIn && g.Length > 0, leadIn: given.LeadIn, alwaysGPS: given.GPS,
 	}
-	return s.takeOff(ctx, f, func() (err error) {
+	return s.takeOff(ctx, f, func() error {
 		if !given.LeadIn {
 			return nil
 		}
-		lead := flight.Hover(g.ColdBoot(), g.Frames[0], time.Second)
-		if before := min(g.Start, runUp).Truncate(time.Second); before > 0 {
-			lead, err = s.slice(g.Start-before, g.Start)
-		}
+		lead, err := s.leadInTo(g)
 		f.source, f.handOverEvery = &listed{Flight: lead, repeats: true}, lead.Length
 		return err
 	})
+}
+
+// leadInTo returns the seconds before a given flight's start or, if there are none, a hover
+// there. A part of a repeated recording has none when it starts past the recording's end.
+func (s *session) leadInTo(g flight.Flight) (flight.Flight, error) {
+	if before := min(g.Start, runUp).Truncate(time.Second); before > 0 {
+		if lead, err := s.slice(g.Start-before, g.Start); err != nil || len(lead.Rows) > 0 && len(lead.Frames) > 0 {
+			return lead, err
+		}
+	}
+	return flight.Hover(g.ColdBoot(), g.Frames[0], time.Second), nil
 }
 
 // takeOff starts a flight, once prepare has given it its source, and returns at its hand-over.
