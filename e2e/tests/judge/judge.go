@@ -86,8 +86,8 @@ func FlyThrough(t *e2e.T, allowed time.Duration, faults ...flight.Fault) *e2e.Fl
 // Pictures are the frames of a flight.
 type Pictures []flight.Shown
 
-// Shown turns the span of a fault into the span in which the SUT had its frames: from
-// when the first had surely appeared, until when the one after the last surely had not.
+// Shown returns the span in which the SUT had a fault's frames: from when the
+// first of them appeared, until the first frame after the fault was due.
 func (p Pictures) Shown(fault stats.Span) stats.Span {
 	shown := fault
 	if i := p.from(fault.From); i < len(p) {

@@ -96,7 +96,8 @@ func checkHeights(rows []flight.Row) string {
 	return ""
 }
 
-// checkHeading knows degrees by their fitting the course. A multicopter may face any way, so no more is asked.
+// checkHeading finds a heading in degrees, which fits the course when multiplied by 100.
+// It does not ask that a heading fit the course, since a multicopter may face any way.
 func checkHeading(rows []flight.Row) string {
 	fitting := 0
 	for _, row := range rows {

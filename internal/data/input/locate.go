@@ -73,7 +73,7 @@ func FindTruth(dir, expected string) (string, error) {
 
 var videoNames = []string{"*.mp4", "*.mov", "*.mkv", "*.avi"}
 
-// absentError is fs.ErrNotExist in other words.
+// absentError matches fs.ErrNotExist, and has a message of its own.
 type absentError string
 
 func (e absentError) Error() string      { return string(e) }

@@ -56,7 +56,7 @@ func (s *session) nextTick() time.Time {
 	return next
 }
 
-// tick moves everything on to a time, which may be the present one.
+// tick advances the flights, the links, the frames and a stepped SUT to a time, which may be the present one.
 func (s *session) tick(to time.Time) error {
 	steps := s.Env.Stepped && to.After(s.now)
 	if steps {
@@ -71,7 +71,7 @@ func (s *session) tick(to time.Time) error {
 	}
 	s.now = later(s.now, to)
 
-	// A replay's telemetry goes out with the exchange. A closed loop's truth comes of it.
+	// A replay cues its telemetry first, for the exchange to send. A closed loop needs the exchange's truth to cue a frame.
 	order := []func() error{s.cueFlights, s.exchange, s.showFrames, s.landFlights}
 	if s.needs(api.NeedClosedLoop) {
 		order[0], order[1] = order[1], order[0]
@@ -103,7 +103,7 @@ func (s *session) keepTime() {
 	}
 }
 
-// settle takes in all that has happened until now.
+// settle ticks to the present time, so that the observations are up to date. It returns why the clock has stopped, if it has.
 func (s *session) settle() error {
 	switch {
 	case s.err != nil:

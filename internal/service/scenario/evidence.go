@@ -39,7 +39,7 @@ func (s *session) createEvidence(name string) (io.WriteCloser, error) {
 	return s.upload(api.Session.Evidence, name)
 }
 
-// attachments are those of which more parts are to come.
+// attachments holds the uploads, by name, that the scenario has not yet sent the last part of.
 type attachments struct {
 	mu   sync.Mutex
 	open map[string]io.WriteCloser

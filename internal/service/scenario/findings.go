@@ -79,7 +79,8 @@ func (s *session) conclude(ctx context.Context) error {
 	return nil
 }
 
-// agreement stops the SUT, which flushes its FDR and its tiles, and holds its other outputs against its link.
+// agreement stops the SUT, which flushes its FDR and its tiles, and measures how well
+// the ground station's positions, the FDR and the tiles agree with the fixes.
 func (s *session) agreement(ctx context.Context) (measured []results.Measurement, err error) {
 	add := func(name, unit, doc string, value float64, limit results.Limit) {
 		if !math.IsNaN(value) { // else there was nothing to compare

@@ -29,6 +29,7 @@ func (s *session) late(what string, by time.Duration) {
 	}
 }
 
+// unfair tells the coordinator, once for each kind, why the row cannot blame the SUT.
 func (s *session) unfair(kind, why string) {
 	if s.lateness.reported[kind] {
 		return

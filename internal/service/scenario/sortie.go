@@ -64,7 +64,7 @@ type sortie struct {
 	newest            shown     // of the frames that have appeared
 }
 
-// appointment is something that was decided ahead of its time.
+// appointment is an action that was decided while cueing ahead, and is done when the clock reaches its time.
 type appointment struct {
 	at time.Time
 	do func()
@@ -193,7 +193,7 @@ func (f *sortie) cue(until time.Time) error {
 	return nil
 }
 
-// extend puts the end off by a second, while the flight has not yet asked all that it is to ask.
+// extend puts the end off by a second, while a fault waits for a turn or a demanding flight could still be passed without navigating.
 func (f *sortie) extend() (bool, error) {
 	waiting := slices.IndexFunc(f.faults, func(fault *fault) bool { return fault.InTurn && fault.span.From.IsZero() })
 	if f.stopped || waiting < 0 && (!f.plan.Demanding || f.demand.met()) {
@@ -208,6 +208,7 @@ func (f *sortie) extend() (bool, error) {
 	return true, nil
 }
 
+// checkSeam notes when a recording starts over, where its truth jumps. That is an error in a flight that must be in one piece.
 func (f *sortie) checkSeam(at time.Time) error {
 	if f.startsOver == 0 || at.Sub(f.zero) < f.startsOver || !f.jumpedAt.IsZero() {
 		return nil
@@ -258,7 +259,7 @@ func (f *sortie) addTruth(state flight.State, at time.Time) {
 	}
 }
 
-// stop ends the flight with what is on its way.
+// stop ends the flight after the rows and frames that have been cued already.
 func (f *sortie) stop() {
 	if f.stopped = true; f.handOver.IsZero() || f.cuedUntil.Before(f.handOver) {
 		f.handOver, f.end = f.cuedUntil, f.cuedUntil

@@ -13,7 +13,7 @@ import (
 // rowPeriod is that of generated telemetry.
 const rowPeriod = 100 * time.Millisecond
 
-// never is the time of what does not come.
+// never is when the next row or frame is due, if there is none.
 const never = time.Duration(math.MaxInt64)
 
 // source is where a flight's rows, frames and truth come from. Each is taken in order of time.

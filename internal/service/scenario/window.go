@@ -32,12 +32,13 @@ func (d *demand) add(s flight.State, since time.Duration) {
 	}
 }
 
-// share is that of the frames in which the better of the two was too far off.
+// share is the fraction of the frames in which the better of the two SUTs was over demandM off.
 func (d *demand) share() float64 { return float64(min(d.stood, d.coasted)) / float64(max(d.frames, 1)) }
 
-// met reports whether both would fail at p80.
+// met reports whether both SUTs would fail a limit of demandM at p80.
 func (d *demand) met() bool { return d.share() > 0.2 }
 
+// lazy says what the better of the two SUTs did, for an error message.
 func (d *demand) lazy() string {
 	if d.stood < d.coasted {
 		return "stood still"

@@ -40,10 +40,10 @@ var checks = []check{
 		func(f output.Fix, _ float64) float64 { return max(f.TrackErrorM-3*f.AccuracyM, 0) }},
 }
 
-// mistake is a common slip that explains a failed check.
+// mistake is a common error of unit, sign or axis that explains a failed check.
 type mistake struct {
 	check, text string
-	// undone is the check's number for the fix as it would be without the slip.
+	// undone is the check's number for the fix as it would be without the mistake.
 	undone func(output.Fix, flight.State, float64) float64
 }
 
