@@ -59,7 +59,7 @@ func reportRows(b *B, n int, shard results.Shard, addEvidence func(dir string)) 
 	screen.Begin(w.Record())
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, item := range p.Runnable() {
-		row := item.Ended(results.Pass, "")
+		row := results.Row{Planned: item.Planned, StartedAt: time.Now(), Result: results.Pass}
 		for _, name := range []string{"drift", "error_p95", "error_max"} {
 			row.Measurements = append(row.Measurements, results.Measurement{
 				Name: name, Unit: "m", Value: new(results.Number(random.Float64() * 101.7)), Limit: results.Limit{Max: new(results.Number(100))},

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	apm "github.com/bluenviron/gomavlib/v3/pkg/dialects/ardupilotmega"
 	"github.com/google/go-cmp/cmp"
 
 	"tierloop/e2e/link"
@@ -69,7 +70,7 @@ func TestMSPLog(t *testing.T) {
 func TestTlogHoldsWhatTheSUTSawAndNoKey(t *testing.T) {
 	key := mavlink.Key(bytes.Repeat([]byte("key!"), 8))
 	encoder := mavlink.Encoder{Source: mavlink.Companion}
-	frame := func() []byte { return encoder.Encode(mavlink.SetupSigning(mavlink.Autopilot, key)) }
+	frame := func() []byte { return encoder.Encode(&apm.MessageSetupSigning{SecretKey: key}) }
 	var log bytes.Buffer
 	now := time.Now()
 	testenv.Check(t, link.WriteTlog(&log, each(

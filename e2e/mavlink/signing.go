@@ -65,16 +65,6 @@ func (f Frame) Redacted() Frame {
 	return f
 }
 
-// SetupSigning is the message that gives an autopilot its key. ArduPilot
-// starts its signing clock a minute past the timestamp here, so that is set a
-// minute back.
-func SetupSigning(target Address, key Key) Message {
-	return &ardupilotmega.MessageSetupSigning{
-		TargetSystem: target.System, TargetComponent: target.Component,
-		SecretKey: key, InitialTimestamp: Timestamp(time.Now()) - maxLag,
-	}
-}
-
 // Why a Verifier refuses a frame.
 var (
 	ErrUnsigned       = errors.New("the frame is not signed")

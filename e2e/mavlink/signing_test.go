@@ -74,7 +74,7 @@ func TestVerifier(t *testing.T) {
 func TestTheKeyIsNeverShown(t *testing.T) {
 	key := testKey()
 	for _, signer := range []*mavlink.Key{nil, &key} {
-		f := (&mavlink.Encoder{Key: signer}).Encode(mavlink.SetupSigning(mavlink.Autopilot, key))
+		f := (&mavlink.Encoder{Key: signer}).Encode(&apm.MessageSetupSigning{TargetSystem: 1, TargetComponent: 1, SecretKey: key})
 		redacted, err := mavlink.Parse(f.Redacted())
 		if err != nil || bytes.Contains(redacted, key[1:5]) || !bytes.Contains(f, key[:]) {
 			t.Fatalf("redacted % x: %v", []byte(redacted), err)

@@ -217,7 +217,7 @@ func TestAFailedReadIsNotTheEndOfTheLog(t *testing.T) {
 
 func TestTheWriterKeepsTheKeyOut(t *testing.T) {
 	key := mavlink.Key([]byte("0123456789abcdefghijklmnopqrstuv"))
-	log := encode(t, tlog.Record{Time: time.Now(), Frame: new(mavlink.Encoder).Encode(mavlink.SetupSigning(mavlink.Autopilot, key))})
+	log := encode(t, tlog.Record{Time: time.Now(), Frame: new(mavlink.Encoder).Encode(&apm.MessageSetupSigning{SecretKey: key})})
 	records, _ := readAll(t, bytes.NewReader(log))
 	if len(records) != 1 || records[0].Frame.ID() != new(apm.MessageSetupSigning).GetID() || bytes.Contains(log, key[8:12]) {
 		t.Errorf("wrote %q", log)

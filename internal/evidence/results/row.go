@@ -156,11 +156,6 @@ func (s Shortened) String() string {
 // Milliseconds turns a stored time back into a duration.
 func Milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }
 
-// Ended returns a row for a line that did not run: a skip, or an error before it started.
-func (p Planned) Ended(result Result, message string) Row {
-	return Row{Planned: p, StartedAt: time.Now(), Result: result, Message: message}
-}
-
 // Label names the line for people.
 func (p Planned) Label() string { return Row{Planned: p}.Label() }
 

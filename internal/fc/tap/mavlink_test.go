@@ -237,7 +237,7 @@ func TestNothingOfArduPilotSurvivesFresh(t *testing.T) {
 func TestADeadArduPilotIsQuoted(t *testing.T) {
 	onBoth(t, "ardupilot", func(r *rig) {
 		sut, e, o := r.dial(r.SUT), companion(&passkey), r.observeArduPilot()
-		r.write(sut, e.Encode(mavlink.SetupSigning(mavlink.Autopilot, passkey)))
+		r.write(sut, e.Encode(&apm.MessageSetupSigning{TargetSystem: 1, TargetComponent: 1, SecretKey: passkey, InitialTimestamp: mavlink.Timestamp(time.Now().Add(-time.Minute))}))
 		fatal := gpsInput(500000001)
 		fatal.Hdop = float32(math.NaN())
 		r.write(sut, e.Encode(fatal))

@@ -48,7 +48,7 @@ func TestEveryPeerIsLoggedAndGreeted(t *testing.T) {
 	sut := mavlink.Encoder{Source: mavlink.Companion}
 	want := []mavlink.Frame{
 		sut.Encode(&apm.MessageStatustext{Text: "two in one datagram"}),
-		sut.Encode(mavlink.SetupSigning(mavlink.Autopilot, key)),
+		sut.Encode(&apm.MessageSetupSigning{SecretKey: key}),
 		(&mavlink.Encoder{Source: mavlink.Autopilot}).Encode(&apm.MessageAttitude{}),
 	}
 	var peers []*mavlink.Scanner

@@ -124,7 +124,8 @@ func TestArduPilotSigning(t *testing.T) {
 	onEachArduPilot(t, mavGPS, func(p *plane) {
 		key, other := mavlink.Key{1, 2, 3}, mavlink.Key{4}
 		p.check(p.observer.Ready(p.ctx))
-		p.sut.send(mavlink.SetupSigning(mavlink.Autopilot, key))
+		// ArduPilot starts its signing clock a minute past this timestamp.
+		p.sut.send(&apm.MessageSetupSigning{TargetSystem: 1, TargetComponent: 1, SecretKey: key, InitialTimestamp: mavlink.Timestamp(time.Now().Add(-time.Minute))})
 		p.until("signed output", func() bool {
 			return slices.ContainsFunc(p.sut.received(), func(f mavlink.Frame) bool { return f.SignedWith(key) })
 		})
