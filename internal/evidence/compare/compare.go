@@ -153,7 +153,10 @@ func (s scope) compare(ctx context.Context, runA, runB run, limit int) (ScopeRes
 
 	// A doubt means that records may be lost or borrowed, so neither their
 	// absence nor their equality proves anything. A changed one still differs.
-	doubts := slices.Concat(sameRun(runA.Record, runB.Record), a.doubts, b.doubts)
+	doubts := slices.Concat(a.doubts, b.doubts)
+	if results.SameRun(runA.Record, runB.Record) {
+		doubts = slices.Insert(doubts, 0, "A and B are one run, or copies of it: run it again and compare with that")
+	}
 	result.Reason = strings.Join(doubts, "; ")
 	switch {
 	case len(doubts) > 0 && result.Changed.Count == 0:
@@ -166,26 +169,3 @@ func (s scope) compare(ctx context.Context, runA, runB run, limit int) (ScopeRes
 	result.A, result.B = a.summary(), b.summary()
 	return result, nil
 }
-
-// sameRun returns a doubt if the two records are of one run. It goes by when
-// rows ran, which neither a copy, a new id nor a merge changes.
-func sameRun(a, b *results.Record) []string {
-	type execution struct {
-		label           string
-		started, lasted int64
-	}
-	of := func(row results.Row) execution {
-		return execution{row.Label(), row.StartedAt.UnixNano(), row.ExecutionMS}
-	}
-	inA := map[execution]bool{}
-	for _, row := range a.Rows {
-		inA[of(row)] = ran(row)
-	}
-	if a.Run.ID == b.Run.ID && a.Run.StartedAt.Equal(b.Run.StartedAt) ||
-		slices.ContainsFunc(b.Rows, func(row results.Row) bool { return inA[of(row)] }) {
-		return []string{"A and B are one run, or copies of it: run it again and compare with that"}
-	}
-	return nil
-}
-
-func ran(row results.Row) bool { return row.Result != results.Skip && row.Result != results.Error }

@@ -105,7 +105,7 @@ func (s *side) check(ctx context.Context) error {
 		return s.unusablef("cut short: its state is %q", s.Run.State)
 	case len(s.Pending()) > 0:
 		return s.unusablef("cut short: %s has no result", s.Pending()[0].Label())
-	case !slices.ContainsFunc(s.Rows, ran):
+	case !slices.ContainsFunc(s.Rows, results.Row.Judged):
 		return s.unusablef("empty: no scenario ran to a verdict")
 	}
 	differences, err := report.Differences(ctx, s.dir, s.reads)

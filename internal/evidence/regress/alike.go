@@ -23,10 +23,26 @@ func conditions(run results.Run) map[string]map[string]string {
 		if all[group] == nil {
 			all[group] = map[string]string{}
 		}
+		// Where the parts of a merged run differ, it has all their values.
+		if known, ok := all[group][name]; ok && known != value {
+			values := append(strings.Split(known, " | "), value)
+			value = strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), " | ")
+		}
 		all[group][name] = value
 	}
-	if len(run.Shards) > 0 { // a merged run leaves these with its parts
-		run.Settings, run.Bench = run.Shards[0].Settings, run.Shards[0].Bench
+	for part, version := range run.Versions {
+		if part != "tierloop" && part != "engine" && !strings.HasPrefix(part, "sut") {
+			add("version of "+part, "the version of "+part, version)
+		}
+	}
+	addSettings(run, add)
+	return all
+}
+
+// addSettings passes a run's inputs and its bench to add. A merged run leaves them with its parts.
+func addSettings(run results.Run, add func(group, name, value string)) {
+	for _, part := range run.Shards {
+		addSettings(part, add)
 	}
 	var settings map[string]string
 	_ = json.Unmarshal(run.Settings, &settings) // a run need not have any
@@ -41,11 +57,6 @@ func conditions(run results.Run) map[string]map[string]string {
 			add("run", key, value)
 		}
 	}
-	for part, version := range run.Versions {
-		if part != "tierloop" && part != "engine" && !strings.HasPrefix(part, "sut") {
-			add("version of "+part, "the version of "+part, version)
-		}
-	}
 	var board struct {
 		Model     string `json:"model"`
 		PowerMode string `json:"power_mode"`
@@ -54,7 +65,6 @@ func conditions(run results.Run) map[string]map[string]string {
 		add("bench", "the bench's model", board.Model)
 		add("bench", "the bench's power mode", board.PowerMode)
 	}
-	return all
 }
 
 func differs(name, inRun, inBaseline string) string {

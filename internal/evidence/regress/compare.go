@@ -139,7 +139,7 @@ func (c *comparison) histories() []*history {
 
 // judged keeps the rows that say something about the SUT.
 func judged(rows []*results.Row) []*results.Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r *results.Row) bool { return r.Result == results.Skip || r.Result == results.Error })
+	return slices.DeleteFunc(slices.Clone(rows), func(r *results.Row) bool { return !r.Judged() })
 }
 
 // worst is the first FAIL, else the first XFAIL, else the first PASS.

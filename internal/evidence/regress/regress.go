@@ -70,7 +70,7 @@ func Check(console io.Writer, runDir string, baselineDirs []string, o Options) (
 }
 
 // read puts the baselines oldest first. It leaves out any that is named twice, and what
-// a shell pattern may have matched: the run itself, its shards, and a merge that holds it.
+// a shell pattern may have matched: the run itself, a copy, its shards, and a merge that holds it.
 func read(runDir string, baselineDirs []string) (run *results.Record, baselines []*results.Record, err error) {
 	var seen []os.FileInfo
 	for _, dir := range append([]string{runDir}, baselineDirs...) {
@@ -84,21 +84,14 @@ func read(runDir string, baselineDirs []string) (run *results.Record, baselines 
 		}
 		if run == nil {
 			run = record
-		} else if !slices.ContainsFunc(seen, func(s os.FileInfo) bool { return os.SameFile(s, info) }) &&
-			!mergedFrom(run.Run, record.Run) && !mergedFrom(record.Run, run.Run) {
+		} else if !slices.ContainsFunc(seen, func(s os.FileInfo) bool { return os.SameFile(s, info) }) && !results.SameRun(run, record) {
 			baselines = append(baselines, record)
 		}
 		seen = append(seen, info)
 	}
 	if len(baselines) == 0 {
-		return nil, nil, exit.Errorf(exit.Usage, "there is no baseline other than %s itself: name an earlier run", runDir)
+		return nil, nil, exit.Errorf(exit.Usage, "there is no baseline other than %s itself, or a copy of it: name an earlier run", runDir)
 	}
 	slices.SortStableFunc(baselines, func(a, b *results.Record) int { return a.Run.StartedAt.Compare(b.Run.StartedAt) })
 	return run, baselines, nil
-}
-
-func mergedFrom(whole, part results.Run) bool {
-	return slices.ContainsFunc(whole.Shards, func(shard results.Run) bool {
-		return shard.ID == part.ID && shard.StartedAt.Equal(part.StartedAt) || mergedFrom(shard, part)
-	})
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tierloop/internal/base/exit"
 	"tierloop/internal/evidence/regress"
@@ -21,12 +22,17 @@ func atMost(name, unit string, value, limit float64) results.Measurement {
 	return results.Measurement{Name: name, Unit: unit, Value: new(results.Number(value)), Limit: results.Limit{Max: new(results.Number(limit))}}
 }
 
-// sound has the rows A and B, which pass.
+// lastStart gives each run of these tests a time of its own.
+var lastStart = time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
+
+// sound is a new run with the rows A and B, which pass.
 func sound() *results.Record {
-	r := &results.Record{Run: results.Run{FormatVersion: results.FormatVersion, ID: "r", State: results.Complete, Settings: json.RawMessage(`{"world.wind":"4"}`)}}
+	lastStart = lastStart.Add(time.Minute)
+	r := &results.Record{Run: results.Run{FormatVersion: results.FormatVersion, ID: "r", StartedAt: lastStart, State: results.Complete, Settings: json.RawMessage(`{"world.wind":"4"}`)}}
 	for _, id := range []string{"A", "B"} {
 		r.Rows = append(r.Rows, results.Row{
 			Planned: results.Planned{TestID: id, Cell: results.Cell{Adapter: "inav", Strategy: "okvis2"}}, Result: results.Pass, Clock: results.Wall,
+			StartedAt: lastStart,
 			Measurements: []results.Measurement{
 				atMost("error_p95", "m", 6, 50), atMost("latency_p95", "ms", 120, 400),
 				{Name: "rate", Unit: "Hz", Value: new(results.Number(5)), Limit: results.Limit{Min: new(results.Number(3))}},
@@ -90,9 +96,22 @@ func TestVerdicts(t *testing.T) {
 		"skipped":         {change: func(r, _ *record) { r.Rows[1].Result = results.Skip }, code: exit.Failed, says: "is now skipped"},
 		"error":           {change: func(r, _ *record) { r.Rows[1].Result = results.Error }, code: exit.NoVerdict, says: "is ERROR"},
 		"other data":      {change: func(r, _ *record) { r.Run.Settings = json.RawMessage(`{"world.wind":"9"}`) }, code: exit.NoVerdict, says: "world.wind is 9 in the run and 4 in the baseline"},
-		"other clock":     {change: func(r, _ *record) { r.Rows[0].Clock = results.Stepped }, code: exit.NoVerdict, says: "the clock is stepped"},
-		"other parts":     {change: func(r, _ *record) { r.Rows[0].StandIns = []string{"stand-in iNav"} }, code: exit.NoVerdict, says: "stand-in iNav"},
-		"first release":   {change: func(_, b *record) { b.Run.Settings, b.Rows[0].Clock = nil, "" }, says: "no worse: 2 rows"},
+		"other data in a merge's later part": {
+			change: func(r, _ *record) {
+				r.Run.Settings, r.Run.Shards = nil, []results.Run{sound().Run, {Settings: json.RawMessage(`{"world.wind":"9"}`)}}
+			},
+			code: exit.NoVerdict, says: "world.wind is 4 | 9 in the run",
+		},
+		"other data in a merge of merges": {
+			change: func(r, _ *record) {
+				r.Run.Settings, r.Run.Shards = nil, []results.Run{{Shards: []results.Run{{Settings: json.RawMessage(`{"world.wind":"9"}`)}}}}
+			},
+			code: exit.NoVerdict, says: "world.wind is 9 in the run",
+		},
+		"a merge of like parts": {change: func(r, _ *record) { r.Run.Settings, r.Run.Shards = nil, []results.Run{sound().Run, sound().Run} }, says: "no worse"},
+		"other clock":           {change: func(r, _ *record) { r.Rows[0].Clock = results.Stepped }, code: exit.NoVerdict, says: "the clock is stepped"},
+		"other parts":           {change: func(r, _ *record) { r.Rows[0].StandIns = []string{"stand-in iNav"} }, code: exit.NoVerdict, says: "stand-in iNav"},
+		"first release":         {change: func(_, b *record) { b.Run.Settings, b.Rows[0].Clock = nil, "" }, says: "no worse: 2 rows"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run, baseline := sound(), sound()
@@ -117,6 +136,18 @@ func TestARunsOwnShardsAreNoBaseline(t *testing.T) {
 		}
 		if code, printed, _ := check(t, regress.Options{}, records...); code != exit.Failed || !strings.Contains(printed, "with 1 baseline") {
 			t.Errorf("%s: exit %d:\n%s", judged, code, printed)
+		}
+	}
+}
+
+func TestACopyOfTheRunIsNoBaseline(t *testing.T) {
+	for _, id := range []string{"r", "renamed"} {
+		earlier, run := sound(), sound()
+		run.Rows[0].Result = results.Fail
+		copied := &results.Record{Run: run.Run, Rows: slices.Clone(run.Rows)}
+		copied.Run.ID = id
+		if code, printed, _ := check(t, regress.Options{}, run, earlier, copied); code != exit.Failed || !strings.Contains(printed, "with 1 baseline") {
+			t.Errorf("%s: exit %d:\n%s", id, code, printed)
 		}
 	}
 }

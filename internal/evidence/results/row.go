@@ -159,6 +159,9 @@ func Milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Mill
 // Label names the line for people.
 func (p Planned) Label() string { return Row{Planned: p}.Label() }
 
+// Judged reports whether the row says something about the SUT.
+func (r Row) Judged() bool { return r.Result != Skip && r.Result != Error }
+
 // ID is the test_id column.
 func (r Row) ID() string {
 	if r.Case == "" {

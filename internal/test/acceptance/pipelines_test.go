@@ -122,15 +122,17 @@ func TestPipelinesCompareAndRelease(t *testing.T) {
 		}
 		kept := os.DirFS(filepath.Join(testenv.Root(t), "internal/evidence/report/testdata/run-v1"))
 		check(t, os.CopyFS(filepath.Join(dir, "e2e-results/run-now"), kept))
+		// A copy is no baseline, so each pipeline's run gets an id and a day of its own.
+		const anew = `sed -i -E "s/\"run_id\":\"[^\"]*/\"run_id\":\"$CI_PIPELINE_NUMBER/g; s/2027-01-..T/2027-01-$((10 + CI_PIPELINE_NUMBER))T/g" e2e-results/run-now/results.jsonl` + "\n"
 		for number := 6; number < 12; number++ {
-			if out, err := job(number, p.regress); err != nil || number > 6 && !strings.Contains(out, "**no worse") {
+			if out, err := job(number, anew+p.regress); err != nil || number > 6 && !strings.Contains(out, "**no worse") {
 				t.Fatalf("%s, run %d: %v\n%s", name, number, err, out)
 			}
 		}
 		if left, _ := job(0, "cd "+p.baselines+"; echo *"); left != "10 11 7 8 9\n" {
 			t.Errorf("%s keeps the baselines %s", name, left)
 		}
-		if out, err := job(12, `sed -i 's/"value":7,/"value":70,/' e2e-results/run-now/results.jsonl`+"\n"+p.regress); err == nil || !strings.Contains(out, "**worse") {
+		if out, err := job(12, anew+`sed -i 's/"value":7,/"value":70,/' e2e-results/run-now/results.jsonl`+"\n"+p.regress); err == nil || !strings.Contains(out, "**worse") {
 			t.Errorf("%s lets a worse run through: %v\n%s", name, err, out)
 		}
 
