@@ -132,6 +132,24 @@ func TestMergeGivesTheVerdict(t *testing.T) {
 	same(t, code, exit.NoVerdict)
 }
 
+func TestAMergeOfMergesKeepsTheOtherTiersRows(t *testing.T) {
+	p := planned(t, 1, oneCell)
+	w := create(t, p)
+	row := ended(p.Runnable()[0], results.Fail, "too hot")
+	add(t, w, ended(p.Runnable()[0], results.Pass, ""))
+	testenv.Check(t, w.Update(func(run *results.Run) { run.OtherTier = []results.Row{row} }))
+	finish(t, w)
+	testenv.Check(t, w.Seal())
+	again := func(o report.MergeOptions) []results.Row {
+		return testenv.Must(report.Merge(t.Context(), []string{w.Dir()}, t.TempDir(), o)).Run.OtherTier
+	}
+	same(t, len(again(report.MergeOptions{})), 1)
+
+	onBench := oneCell
+	onBench.Tier = results.Tier2
+	same(t, len(again(report.MergeOptions{OtherTier: passingRun(t, onBench)})), 0) // the named run takes their place
+}
+
 func TestMergeRefuses(t *testing.T) {
 	three, narrower := shards(t, oneCell, 3, ""), oneCell
 	narrower.Pattern = "S[0-3]"

@@ -161,6 +161,7 @@ func joinRuns(parts []*Bundle) results.Run {
 		r := part.Record.Run
 		run.Unquoted = slices.Compact(slices.Sorted(slices.Values(append(run.Unquoted, r.Unquoted...))))
 		run.Shards, run.RequireVerified = append(run.Shards, r), run.RequireVerified || r.RequireVerified
+		run.OtherTier = append(run.OtherTier, r.OtherTier...)
 		if r.StartedAt.Before(run.StartedAt) {
 			run.StartedAt = r.StartedAt
 		}

@@ -54,8 +54,10 @@ func (r *Record) Unverified() []Coverage {
 	return slices.DeleteFunc(r.Coverage(), func(c Coverage) bool { return c.Met })
 }
 
-// Borrow takes from a run of the other tier its rows for the lines that this run skips.
+// Borrow takes from a run of the other tier its rows for the lines that this run skips,
+// in place of any that it had borrowed before.
 func (r *Record) Borrow(other *Record) {
+	r.Run.OtherTier = nil
 	skipped := map[scenarioCell]bool{}
 	for i := range r.Rows {
 		skipped[lineOf(&r.Rows[i])] = r.Rows[i].SkipReason != ""
