@@ -18,6 +18,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/volume"
 
 	"tierloop/internal/base/exit"
 	"tierloop/internal/docker/compose"
@@ -84,7 +85,17 @@ func findComposed(ctx context.Context, eng *engine.Engine, runner string) (*Comp
 		return nil, exit.Errorf(exit.Usage, "the Compose project %s lacks %s or its own network %s", c.name, compose.SUT, compose.Network)
 	}
 	c.network = networks[0].Name
-	if c.Project, err = compose.Running(sut, networks[0], self.Image); err != nil {
+	var volumes []volume.Volume
+	for _, m := range sut.Mounts {
+		if m.Type == mount.TypeVolume {
+			found, err := eng.Volume(ctx, m.Name)
+			if err != nil {
+				return nil, fmt.Errorf("cannot inspect the SUT's volume %s: %w", m.Name, err)
+			}
+			volumes = append(volumes, found)
+		}
+	}
+	if c.Project, err = compose.Running(sut, networks[0], volumes, self.Image); err != nil {
 		return nil, err
 	}
 	return c, refuseWrittenIn(ctx, eng, sut)
