@@ -36,6 +36,10 @@ func TestIndirectRoutesAreAudited(t *testing.T) {
 		{volume("/dev"), "not read: services.onboard.volumes: /dev", exit.Verified},
 		{"{build: {dockerfile: key.Dockerfile}}", "services.onboard.build holds the TEST ONLY passkey", exit.Failed},
 		{"{build: {dockerfile: fc.Dockerfile}}", "services.onboard.build starts from an image of the harness, tierloop-sitl-inav:latest", exit.Failed},
+		{"{image: a, links: ['db:mock-suite-sat-service']}\n  db: {image: a}", "services.onboard.links has the harness's name mock-suite-sat-service", exit.Failed},
+		{"{image: a, external_links: [inav-sitl]}", "services.onboard.external_links has the harness's name inav-sitl", exit.Failed},
+		{"{image: a, extra_hosts: ['Mock-Suite-Sat-Service:127.0.0.1']}", "services.onboard.extra_hosts has the harness's name Mock-Suite-Sat-Service", exit.Failed},
+		{"{image: a, links: ['db:tiles'], extra_hosts: ['maps:127.0.0.1']}\n  db: {image: a}", "holds nothing of the harness", exit.Verified},
 		{"{build: .}", "holds nothing of the harness", exit.Verified},
 	} {
 		file := filepath.Join(dir, "compose.yaml")

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,7 +42,14 @@ func (r *Report) checkProject(project *types.Project, key keyFinder) {
 			}
 		}
 		for _, alias := range aliases {
-			r.find(compose.IsHarness(alias), "%s answers to the harness's name %s", at, alias)
+			r.find(isHarnessHost(alias), "%s answers to the harness's name %s", at, alias)
+		}
+		for key, entries := range map[string][]string{"links": s.Links, "external_links": s.ExternalLinks, "extra_hosts": slices.Collect(maps.Keys(s.ExtraHosts))} {
+			for _, entry := range entries {
+				for host := range strings.SplitSeq(entry, ":") { // a link is SERVICE or SERVICE:ALIAS
+					r.find(isHarnessHost(host), "%s.%s has the harness's name %s", at, key, host)
+				}
+			}
 		}
 
 		command := strings.Join(slices.Concat(s.Entrypoint, s.Command), " ")
@@ -62,6 +70,9 @@ func (r *Report) checkProject(project *types.Project, key keyFinder) {
 		}
 	}
 }
+
+// isHarnessHost ignores case, as a resolver does.
+func isHarnessHost(name string) bool { return compose.IsHarness(strings.ToLower(name)) }
 
 // findHost prints the name and not the value, which may hold a password.
 func (r *Report) findHost(at, value string) {
