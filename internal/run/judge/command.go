@@ -83,7 +83,13 @@ func commandRows(base results.Row, s *command.Scenario, left Left, limits map[st
 		rows[i] = declared(s, measured(rows[i]), cases[i])
 	}
 
-	if len(rows) == 0 || own.Result.Bad() || len(own.Measurements) > 0 {
+	noCaseRan := !slices.ContainsFunc(rows, func(row results.Row) bool { return row.Result != results.Skip })
+	if len(rows) > 0 && noCaseRan && !own.Result.Bad() && !base.Result.Bad() && !slices.ContainsFunc(own.Measurements, verifies) {
+		own = overruled(own, results.Skip, "every case was skipped")
+	}
+
+	// A skipped case stays SKIP, so without another only the command's own row can show a crash.
+	if len(rows) == 0 || own.Result.Bad() || len(own.Measurements) > 0 || noCaseRan && base.Result.Bad() {
 		rows = append(rows, own)
 	} else {
 		rows[0].Steps, rows[0].Plots = own.Steps, own.Plots

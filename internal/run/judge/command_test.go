@@ -127,6 +127,22 @@ func TestRows(t *testing.T) {
 	}
 }
 
+func TestWhenEveryCaseIsSkipped(t *testing.T) {
+	files := fstest.MapFS{"junit.xml": {Data: []byte(`<s><testcase name="a"><skipped/></testcase></s>`)}}
+	s := scenario(t, "skips: [{case: a, reason: no GPU}]")
+	rows := func(o *judge.Outcome) []results.Row {
+		return o.Command(base, s, judge.Left{Files: files}, judge.Rules{})
+	}
+	crashed := new(judge.Outcome)
+	crashed.Crashf("the SUT exited")
+	wantRows(t, rows(crashed), "CMD::a SKIP no GPU", "CMD FAIL sut_health: the SUT exited")
+
+	files["measurements.jsonl"] = &fstest.MapFile{Data: []byte(`{"name":"m","value":5}`)}
+	wantRows(t, rows(new(judge.Outcome)), "CMD::a SKIP no GPU", "CMD SKIP every case was skipped")
+	files["measurements.jsonl"].Data = []byte(`{"name":"m","value":5,"max":5}`)
+	wantRows(t, rows(new(judge.Outcome)), "CMD::a SKIP no GPU", "CMD PASS")
+}
+
 func TestNoCasePassesWhenTheSUTCrashed(t *testing.T) {
 	crashed := new(judge.Outcome)
 	crashed.Crashf("the SUT exited")
