@@ -88,9 +88,13 @@ func (s *Supervisor) Control(ctx context.Context, action api.Action) error {
 	case api.Launch:
 		return s.start(ctx)
 	case api.Stop:
-		return s.stop(ctx, s.Process.Stop)
+		_, err := s.stop(ctx)
+		return err
 	case api.Kill:
-		return s.stop(ctx, s.Process.Kill)
+		if _, err := s.unwatch(ctx); err != nil {
+			return err
+		}
+		return s.Process.Kill(ctx)
 	case api.ExpectExit:
 		s.exitAllowed = true
 		return nil
@@ -162,14 +166,36 @@ func (s *Supervisor) examine(ctx context.Context) error {
 	return nil
 }
 
-func (s *Supervisor) stop(ctx context.Context, how func(context.Context) error) error {
-	if err := s.examine(ctx); err != nil {
-		return err
+// unwatch examines the latest start a last time, before it is asked to end.
+func (s *Supervisor) unwatch(ctx context.Context) (running bool, err error) {
+	if err := s.examine(ctx); err != nil || s.exited == nil {
+		return false, err
 	}
-	if s.exited != nil {
-		s.exited, s.exitAllowed = nil, false
+	s.exited, s.exitAllowed = nil, false
+	return true, nil
+}
+
+// stop stops the SUT, and fails the scenario if it crashes on the way.
+// It returns the exit status of one that was running and did not crash, and otherwise 0.
+func (s *Supervisor) stop(ctx context.Context) (status int, err error) {
+	running, err := s.unwatch(ctx)
+	if err != nil || !running && s.ended {
+		return 0, err
 	}
-	return how(ctx)
+	if err := s.Process.Stop(ctx); err != nil || !running {
+		return 0, err
+	}
+	health, err := s.Process.Health(ctx)
+	switch {
+	case err != nil:
+	case health.OOMKilled:
+		s.Outcome.Crashf("the SUT, or a process of its, ran out of memory")
+	case health.ExitCode > 128 && health.ExitCode != terminated && health.ExitCode != killed:
+		s.Outcome.Crashf("the SUT crashed while stopping, with status %d", health.ExitCode)
+	default:
+		return health.ExitCode, nil
+	}
+	return 0, err
 }
 
 // End is the check after every scenario, and the stop that lets the SUT flush its FDR.
@@ -177,24 +203,13 @@ func (s *Supervisor) End(ctx context.Context) error {
 	s.busy.Lock()
 	defer s.busy.Unlock()
 	s.ended = true
-	if err := s.examine(ctx); err != nil || s.exited == nil {
-		return err
-	}
-	s.exited = nil
-	if err := s.Process.Stop(ctx); err != nil {
-		return err
-	}
-	health, err := s.Process.Health(ctx)
-	switch {
-	case err != nil:
-	case health.OOMKilled:
-		s.Outcome.Crashf("the SUT, or a process of its, ran out of memory")
-	case health.ExitCode == killed:
+	status, err := s.stop(ctx)
+	switch status {
+	case 0, terminated:
+	case killed:
 		s.Outcome.Notef("the SUT ignored SIGTERM and was killed after its stop grace, so its FDR may be cut short")
-	case health.ExitCode > 128 && health.ExitCode != terminated:
-		s.Outcome.Crashf("the SUT crashed while stopping, with status %d", health.ExitCode)
-	case health.ExitCode != 0 && health.ExitCode != terminated:
-		s.Outcome.Notef("the SUT stopped with status %d", health.ExitCode)
+	default:
+		s.Outcome.Notef("the SUT stopped with status %d", status)
 	}
 	return err
 }

@@ -62,14 +62,16 @@ func TestHowASUTEnds(t *testing.T) {
 		stopsWith int
 		want      string
 	}{
-		"stops when asked":       {want: "PASS"},
-		"is killed and started":  {actions: []api.Action{api.Kill, api.Start}, want: "PASS"},
-		"exits":                  {ends: &sut.Health{ExitCode: 1}, want: "FAIL sut_health: the SUT exited unasked with status 1"},
-		"exits, as it may":       {actions: []api.Action{api.ExpectExit}, ends: &sut.Health{ExitCode: 1}, want: "PASS"},
-		"runs out of memory":     {actions: []api.Action{api.ExpectExit}, ends: &sut.Health{OOMKilled: true}, want: "FAIL sut_health: the SUT ran out of memory"},
-		"crashes while stopping": {stopsWith: 139, want: "FAIL sut_health: the SUT crashed while stopping"},
-		"ignores SIGTERM":        {stopsWith: 137, want: "PASS the SUT ignored SIGTERM"},
-		"is never ready":         {ready: config.ReadyTCP, want: "FAIL sut_health: the SUT is not ready after 1ms: refused"},
+		"stops when asked":             {want: "PASS"},
+		"is killed and started":        {actions: []api.Action{api.Kill, api.Start}, want: "PASS"},
+		"exits":                        {ends: &sut.Health{ExitCode: 1}, want: "FAIL sut_health: the SUT exited unasked with status 1"},
+		"exits, as it may":             {actions: []api.Action{api.ExpectExit}, ends: &sut.Health{ExitCode: 1}, want: "PASS"},
+		"runs out of memory":           {actions: []api.Action{api.ExpectExit}, ends: &sut.Health{OOMKilled: true}, want: "FAIL sut_health: the SUT ran out of memory"},
+		"crashes while stopping":       {stopsWith: 139, want: "FAIL sut_health: the SUT crashed while stopping"},
+		"crashes in a scenario's stop": {actions: []api.Action{api.Stop}, stopsWith: 139, want: "FAIL sut_health: the SUT crashed while stopping"},
+		"is stopped and started":       {actions: []api.Action{api.Stop, api.Stop, api.Start}, stopsWith: 143, want: "PASS"},
+		"ignores SIGTERM":              {stopsWith: 137, want: "PASS the SUT ignored SIGTERM"},
+		"is never ready":               {ready: config.ReadyTCP, want: "FAIL sut_health: the SUT is not ready after 1ms: refused"},
 	} {
 		p, outcome := &process{stopsWith: c.stopsWith}, new(judge.Outcome)
 		s := supervisor.New(t.Context(), supervisor.Options{
