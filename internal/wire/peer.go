@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"tierloop/internal/wire/accept"
 )
 
 // ErrClosed reports that the other end went away before it finished answering.
@@ -40,16 +42,11 @@ func Dial(ctx context.Context, dial DialFunc, address string) (*Peer, error) {
 // Serve answers every connection to l from mux until ctx ends.
 func Serve(ctx context.Context, l net.Listener, mux *Mux) error {
 	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
-	for {
-		conn, err := l.Accept()
-		if ctx.Err() != nil {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		go Accept(conn, mux).Wait(ctx)
+	err := accept.Each(l, func(conn net.Conn) { Accept(conn, mux).Wait(ctx) })
+	if ctx.Err() != nil {
+		return nil
 	}
+	return err
 }
 
 func start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), conn io.ReadWriteCloser, mux *Mux) *Peer {
