@@ -159,7 +159,8 @@ jobs:
         if: ${{ env.PATTERN == '' && env.FULL == 'false' }}
         run: |
           status=0
-          if [ -d baselines ]; then
+          rm -rf "baselines/$GITHUB_RUN_NUMBER" # from an earlier attempt
+          if ls baselines/*/results.jsonl > /dev/null 2>&1; then
             tierloop regress "e2e-results/run-$RUN_ID" baselines/* --out regress || status=$?
             cat regress/summary.md >> "$GITHUB_STEP_SUMMARY"
           fi

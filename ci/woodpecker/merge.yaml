@@ -46,7 +46,8 @@ steps:
     commands:
       - |
         status=0 kept="$ARTIFACT_STORE/baselines-${BUILD_KIND}"
-        if [ -d "$kept" ]; then
+        rm -rf "$kept/${CI_PIPELINE_NUMBER}" # from an earlier attempt
+        if ls "$kept"/*/results.jsonl > /dev/null 2>&1; then
           tierloop regress "e2e-results/run-$RUN_ID" "$kept"/* --out "$ARTIFACT_STORE/${CI_PIPELINE_NUMBER}/regress-${BUILD_KIND}" > /dev/null || status=$?
           cat "$ARTIFACT_STORE/${CI_PIPELINE_NUMBER}/regress-${BUILD_KIND}/summary.md"
         fi

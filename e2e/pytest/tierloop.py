@@ -457,7 +457,10 @@ def _plan(item: pytest.Item) -> dict[str, object]:
         if isinstance(keys.get(name), (int, float)):
             keys[name] = f"{keys[name]}s" if name == "budget" else {"quick": f"{keys[name]}s"}
     for name in ("traces_to", "needs"):
-        keys.setdefault(name, [value for mark in item.iter_markers(name) for value in mark.args])
+        marked = [value for mark in item.iter_markers(name) for value in mark.args]
+        if marked and name in keys:
+            raise pytest.UsageError(f"{item.nodeid}: {name} is given both as a marker and in the marker scenario")
+        keys.setdefault(name, marked)
     needs = [need for fixture in getattr(item, "fixturenames", []) for need in _NEEDS.get(fixture, [])]
     return {"node": item.nodeid, "needs": needs, "keys": keys}
 

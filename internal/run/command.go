@@ -106,9 +106,26 @@ func (c *commandRun) close() {
 	if err := c.container.Finish(context.WithoutCancel(c.stack.ctx), c.dir); err != nil {
 		c.outcome.Errorf("cannot collect the command's files: %v", err)
 	}
-	if err := os.Rename(filepath.Join(c.dir, path.Base(stack.JobOut)), c.file(results.AttachmentsDir)); !errors.Is(err, os.ErrNotExist) {
-		c.harnessFailed(err)
+	if err := moveInto(c.file(results.AttachmentsDir), filepath.Join(c.dir, path.Base(stack.JobOut))); err != nil {
+		c.outcome.Errorf("cannot keep the command's files: %v", err)
 	}
+}
+
+// moveInto empties a folder, if there is one, into another, which may hold what the command attached through the server.
+func moveInto(to, from string) error {
+	entries, err := os.ReadDir(from)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	err = errors.Join(err, os.MkdirAll(to, 0o755))
+	for _, entry := range entries {
+		name := entry.Name()
+		if _, absent := os.Lstat(filepath.Join(to, name)); absent == nil {
+			return fmt.Errorf("%s has been attached before: give each attachment its own name", name)
+		}
+		err = errors.Join(err, os.Rename(filepath.Join(from, name), filepath.Join(to, name)))
+	}
+	return errors.Join(err, os.Remove(from))
 }
 
 func (c *commandRun) rows(base results.Row, rules judge.Rules) []results.Row {

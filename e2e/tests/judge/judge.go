@@ -92,6 +92,10 @@ func (p Pictures) Shown(fault stats.Span) stats.Span {
 	shown := fault
 	if i := p.from(fault.From); i < len(p) {
 		shown.From = p[i].Appeared
+		// The camera may have dropped the first few. A fault that drops them all begins with the first.
+		if n := slices.IndexFunc(p[i:p.from(fault.To)], func(s flight.Shown) bool { return s.Kind != flight.Missing }); n > 0 {
+			shown.From = p[i+n].Appeared
+		}
 	}
 	if i := p.from(fault.To); i < len(p) {
 		shown.To = p[i].Due

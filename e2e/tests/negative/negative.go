@@ -30,12 +30,13 @@ var Outliers = e2e.Scenario{
 		every := min(max(int(t.Length()/period)/12, flight.Heavy), flight.Medium)
 		f := t.Fly(flight.Plan{Demanding: true, Faults: []flight.Fault{{Kind: flight.OutlierFrames, Every: every}}})
 		fixes := f.Fixes()
+		withLeadIn := t.Link().Fixes().Usable() // a fast camera's first outlier comes before the flight's first fix
 
 		var added []float64
 		for _, frame := range f.Pictures() {
 			before, after := stats.Span{From: frame.Due.Add(-time.Second), To: frame.Due}, stats.Span{From: frame.Due, To: frame.Due.Add(3*period + judge.Latency)}
 			if frame.Kind == flight.Outlier && after.To.Before(f.To) {
-				added = append(added, stats.Max(judge.TrackErrors(fixes.During(after)))-stats.Min(judge.TrackErrors(fixes.During(before))))
+				added = append(added, stats.Max(judge.TrackErrors(fixes.During(after)))-stats.Min(judge.TrackErrors(withLeadIn.During(before))))
 			}
 		}
 		if len(added) < 10 {

@@ -152,7 +152,11 @@ var Ladder = e2e.Scenario{
 		}
 		seconds, inTime := judge.FirstAfter(dark.From, fixes[gaveUp:].Times()), e2e.AtMost(failsafeAfter.Seconds()+0.5)
 		t.Measure("failsafe_after", seconds, "s", inTime)
-		t.Measure("failsafe_alert_after", judge.FirstAfter(dark.From, t.GCS().Announcements(t.Env().Texts.Failsafe)), "s", inTime)
+		alerted := judge.FirstAfter(dark.From, t.GCS().Announcements(t.Env().Texts.Failsafe))
+		if t.Measure("failsafe_alert_after", alerted, "s", inTime) {
+			t.Check("failsafe_alert_true", alerted > min(seconds, failsafeAfter.Seconds())-2,
+				"the SUT announced its failsafe after %.1f s, and went on giving positions", alerted)
+		}
 		worst := stats.Max(fixes[:gaveUp].Accuracies())
 		t.Check("failsafe_in_order", seconds > failsafeAfter.Seconds()-1 || worst > degradeM || slices.ContainsFunc(fixes, func(f output.Fix) bool { return f.Type == 2 }),
 			"the SUT gave up its position after %.1f s, with no 2D fix first and no claim worse than %.0f m", seconds, worst)

@@ -12,14 +12,14 @@ import (
 )
 
 func TestAViewersExportIsTimedByTheAutopilotsClock(t *testing.T) {
-	rows := testenv.Must(input.ReadTelemetry("testdata/no-time-column.csv"))
+	rows := testenv.Must(input.ReadTelemetry("testdata/no-time-column.csv", nil))
 	if err := input.CheckTelemetry(rows); err != nil || rows[0].At != 0 || rows[7].At != 700*time.Millisecond || rows[7].BootMS != 60700 {
 		t.Errorf("%+v: %v", rows, err)
 	}
 }
 
 func TestAFileInSIUnitsContradictsItself(t *testing.T) {
-	err := input.CheckTelemetry(testenv.Must(input.ReadTelemetry("testdata/si-units.csv")))
+	err := input.CheckTelemetry(testenv.Must(input.ReadTelemetry("testdata/si-units.csv", nil)))
 	testenv.WantError(t, err, "want them in cm/s", "want the first in mm", "want centidegrees", "want milli-g")
 }
 

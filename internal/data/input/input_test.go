@@ -46,7 +46,7 @@ func folder(t *testing.T, files map[string]string) string {
 }
 
 func readTelemetry(t *testing.T, content string) ([]flight.Row, error) {
-	return input.ReadTelemetry(filepath.Join(folder(t, map[string]string{"f.csv": content}), "f.csv"))
+	return input.ReadTelemetry(filepath.Join(folder(t, map[string]string{"f.csv": content}), "f.csv"), func(warning string) { t.Error(warning) })
 }
 
 func readStills(t *testing.T, content string) ([]flight.Still, error) {
@@ -122,18 +122,17 @@ func TestNoEmptyCellBecomesZero(t *testing.T) {
 	wantUsage(t, err, "f.csv:3: lon is empty")
 }
 
-func TestAnOptionalColumnIsFilledInEveryRowOrInNone(t *testing.T) {
-	lines := strings.Split(telemetry, "\n")
+// The first release ignored these columns, so its data folders may have any of this.
+func TestAnOptionalColumnWithGapsIsLeftOut(t *testing.T) {
+	lines, without := strings.Split(telemetry, "\n"), testenv.Must(readTelemetry(t, telemetry))
 	for _, column := range []string{"ATTITUDE.roll", "ATTITUDE.pitch", "ATTITUDE.yaw", "VFR_HUD.airspeed"} {
-		read := func(first, second string) ([]flight.Row, error) {
-			return readTelemetry(t, fmt.Sprintf("%s,%s\n%s,%s\n%s,%s\n", lines[0], column, lines[1], first, lines[2], second))
-		}
-		_, err := read("0.5", "")
-		wantUsage(t, err, "f.csv:3: "+column+" is empty")
-		_, err = read("", "0.5")
-		wantUsage(t, err, "f.csv:2: "+column+" is empty")
-		if rows, err := read("", ""); err != nil || !slices.Equal(rows, testenv.Must(readTelemetry(t, telemetry))) {
-			t.Errorf("an empty %s is not read as an absent one: %+v, %v", column, rows, err)
+		for _, cells := range [][2]string{{"0.5", ""}, {"", "0.5"}, {"", ""}} {
+			content := fmt.Sprintf("%s,%s\n%s,%s\n%s,%s\n", lines[0], column, lines[1], cells[0], lines[2], cells[1])
+			var warned string
+			rows, err := input.ReadTelemetry(filepath.Join(folder(t, map[string]string{"f.csv": content}), "f.csv"), func(w string) { warned = w })
+			if err != nil || !slices.Equal(rows, without) || strings.Contains(warned, column+" is left out") != (cells[0] != cells[1]) {
+				t.Errorf("%s with %q gave %+v, %v, and the warning %q", column, cells, rows, err, warned)
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ package input
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -82,9 +83,9 @@ func telemetryHeader() []string {
 	return header
 }
 
-// ReadTelemetry reads data_imu.csv. Its first row is at time zero. An optional
-// column of attitude or airspeed that is empty in every row counts as absent.
-func ReadTelemetry(path string) ([]flight.Row, error) {
+// ReadTelemetry reads data_imu.csv. Its first row is at time zero. An optional column of
+// attitude or airspeed counts only if every row fills it; warn hears of one that only some do.
+func ReadTelemetry(path string, warn func(string)) ([]flight.Row, error) {
 	var columns []table.Column
 	for _, name := range telemetryHeader() {
 		columns = append(columns, table.Column{Name: name, Aliases: []string{name[strings.IndexByte(name, '.')+1:]}, Optional: name == timeColumn})
@@ -108,37 +109,28 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 		clock, perSecond = bootColumn, 1000
 	}
 	before, after := channels(&row)
-	filled := append(before, after...) // the columns that every row must fill
-	var unused []channel               // the optional ones that the first row leaves empty
-	var firstLine int
+	required := append(before, after...)
+	var yaws []float64
+	filled := map[string]int{} // rows, by optional column
 	for r, err := range t.Rows() {
 		if err != nil {
 			return nil, err
 		}
 		seconds := r.Number(clock, -1e10*perSecond, 1e10*perSecond) / perSecond
 		if len(rows) == 0 {
-			start, firstLine = seconds, r.Line
-			for _, c := range optional {
-				if r.Has(c.name) {
-					filled = append(filled, c)
-				} else {
-					unused = append(unused, c)
-				}
-			}
+			start = seconds
 		}
 		row.At = time.Duration(math.Round((seconds-start)*1e6)) * time.Microsecond
 		row.BootMS = r.Number(bootColumn, 0, 1e13)
 		row.Position = point(r, position+"lat", position+"lon")
-		for _, c := range filled {
+		for _, c := range required {
 			*c.field = r.Number(c.name, c.low, c.high) / c.scale
 		}
-		for _, c := range unused {
+		for _, c := range optional {
 			if r.Has(c.name) {
-				return nil, t.Errorf(firstLine, "%s is empty, and has a value on line %d: fill it in every row, or remove the column", c.name, r.Line)
+				*c.field = r.Number(c.name, c.low, c.high) / c.scale
+				filled[c.name]++
 			}
-		}
-		if r.Has(yawColumn) {
-			row.HeadingDeg = math.Mod(yawDeg+360, 360)
 		}
 		if len(rows) > 0 {
 			checkStep(r, clock, row.At-rows[len(rows)-1].At)
@@ -149,10 +141,23 @@ func ReadTelemetry(path string) ([]flight.Row, error) {
 		if r.Err() != nil {
 			return nil, r.Err()
 		}
-		rows = append(rows, row)
+		rows, yaws = append(rows, row), append(yaws, yawDeg)
 	}
 	if len(rows) < 2 {
 		return nil, t.Errorf(0, "one row is no flight: want at least two")
+	}
+	for n, c := range optional {
+		switch count := filled[c.name]; {
+		case count == len(rows) && c.name == yawColumn:
+			for i := range rows {
+				rows[i].HeadingDeg = math.Mod(yaws[i]+360, 360)
+			}
+		case count > 0 && count < len(rows):
+			warn(fmt.Sprintf("%s: %s is left out, since it is empty in %d of %d rows: fill it in all", path, c.name, len(rows)-count, len(rows)))
+			for i := range rows {
+				*optionalChannels(&rows[i], &yaws[i])[n].field = 0
+			}
+		}
 	}
 	return rows, nil
 }

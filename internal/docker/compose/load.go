@@ -192,7 +192,7 @@ func (p *Project) takeOver(tier2 bool) {
 		s.Build, s.WorkingDir = nil, ""
 		s.Command = []string{"internal", "worker"}
 		s.Volumes = slices.DeleteFunc(s.Volumes, func(v types.ServiceVolumeConfig) bool {
-			return slices.Contains([]string{inputDir, expectedDir, CheckoutDir, engineSocket}, v.Target)
+			return slices.Contains([]string{inputDir, expectedDir, CheckoutDir, EngineSocket}, v.Target)
 		})
 		maps.DeleteFunc(s.DependsOn, func(name string, _ types.ServiceDependency) bool { return name == SUT || IsHarness(name) })
 	})

@@ -41,11 +41,12 @@ const (
 
 	// CheckoutDir is where e2e-runner has the checkout under plain Compose.
 	CheckoutDir = "/checkout"
+	// EngineSocket is where it then has the engine's socket.
+	EngineSocket = "/var/run/docker.sock"
 
 	harnessImage = "tierloop:compose"
 	inputDir     = "/test-data"
 	expectedDir  = "/expected-results"
-	engineSocket = "/var/run/docker.sock"
 	secretsDir   = "/run/secrets"
 )
 

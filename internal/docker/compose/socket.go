@@ -10,7 +10,7 @@ import (
 // holdsEngineSocket reports whether a host path is, or is a folder above, a
 // socket that controls containers.
 func holdsEngineSocket(source string) bool {
-	sockets := []string{engineSocket, "/run/docker.sock", "/run/containerd/containerd.sock"}
+	sockets := []string{EngineSocket, "/run/docker.sock", "/run/containerd/containerd.sock"}
 	if named, ok := strings.CutPrefix(os.Getenv("DOCKER_HOST"), "unix://"); ok {
 		sockets = append(sockets, named)
 	}

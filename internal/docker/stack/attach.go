@@ -182,7 +182,7 @@ func (s *Stack) adopt(ctx context.Context, name string, found container.InspectR
 // clone describes a container like found, as our own driver would have made it.
 func clone(found container.InspectResponse) compose.Service {
 	service := compose.Service{Spec: engine.Spec{Config: *found.Config, Host: *found.HostConfig}, DependsOn: types.DependsOnConfig{}}
-	config, host := &service.Config, &service.Host
+	config, host, shortID := &service.Config, &service.Host, fmt.Sprintf("%.12s", found.ID)
 	for dependency := range strings.SplitSeq(config.Labels[composeWaits], ",") {
 		if parts := strings.Split(dependency, ":"); len(parts) > 1 {
 			service.DependsOn[parts[0]] = types.ServiceDependency{Condition: parts[1]}
@@ -190,7 +190,7 @@ func clone(found container.InspectResponse) compose.Service {
 	}
 	config.Image, config.Labels = found.Image, maps.Clone(config.Labels)
 	maps.DeleteFunc(config.Labels, func(key, _ string) bool { return strings.HasPrefix(key, composePrefix) })
-	if strings.HasPrefix(found.ID, config.Hostname) {
+	if config.Hostname == shortID {
 		config.Hostname = ""
 	}
 	host.PortBindings, host.RestartPolicy, host.LogConfig = nil, container.RestartPolicy{}, container.LogConfig{}
@@ -199,7 +199,7 @@ func clone(found container.InspectResponse) compose.Service {
 	service.Networks = map[string]*network.EndpointSettings{}
 	for key, endpoint := range found.NetworkSettings.Networks {
 		aliases := slices.DeleteFunc(slices.Clone(endpoint.Aliases), func(alias string) bool {
-			return alias == name || "/"+alias == found.Name || strings.HasPrefix(found.ID, alias)
+			return alias == name || "/"+alias == found.Name || alias == shortID
 		})
 		service.Networks[key] = &network.EndpointSettings{Aliases: append(aliases, name), Links: endpoint.Links}
 		if fixed := endpoint.IPAMConfig; fixed != nil && fixed.IPv4Address != "" {
@@ -209,7 +209,7 @@ func clone(found container.InspectResponse) compose.Service {
 	if name == compose.Runner { // the model for jobs, which get no power over the host
 		host.Binds, host.Mounts = nil, nil
 		for _, m := range found.Mounts {
-			if m.Type == mount.TypeVolume || !m.RW {
+			if m.Destination != compose.EngineSocket && (m.Type == mount.TypeVolume || !m.RW) {
 				host.Mounts = append(host.Mounts, mount.Mount{Type: m.Type, Source: cmp.Or(m.Name, m.Source), Target: m.Destination})
 			}
 		}

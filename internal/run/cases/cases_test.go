@@ -199,7 +199,9 @@ class TestB:
 }
 
 func TestAFailedCollectionSaysWhy(t *testing.T) {
-	_, _, err := start(t, "import no_such_module\ndef test_a(): pass")
+	_, _, err := start(t, "import pytest\n@pytest.mark.scenario(traces_to=['A'])\n@pytest.mark.traces_to('B')\ndef test_a(): pass")
+	testenv.WantError(t, err, "traces_to is given both")
+	_, _, err = start(t, "import no_such_module\ndef test_a(): pass")
 	testenv.WantError(t, err, "before pytest had collected", "No module named 'no_such_module'")
 	_, _, err = start(t, "")
 	testenv.WantError(t, err, "collected no case")

@@ -140,6 +140,11 @@ var faultDefects = []change{
 		f.claim(min(f.Accuracy+20*f.blind, 500))
 	})),
 	is("no-failsafe-alert", "does not tell the operator that it has given up", neverSays("VISUAL_BLACKOUT_FAILSAFE")),
+	is("cries-failsafe", "tells the operator that it has given up as soon as it is blind", on(func(s *sut, _ *report) {
+		if s.dark {
+			s.tell("VISUAL_BLACKOUT_FAILSAFE")
+		}
+	})),
 	is("late-failsafe", "gives up its position only after 60 s blind", tune(func(t *tuning) { t.failsafeAfter = 60 })),
 	is("early-failsafe", "gives up its position after 3 s blind", tune(func(t *tuning) { t.failsafeAfter = 3 })),
 	is("failsafe-latches", "never has a position again after its failsafe", on(func(s *sut, e *estimate) {

@@ -39,6 +39,7 @@ type navigator struct {
 
 	previous, lastGood *view
 	anchoredAt         float64
+	doubt              float64 // the position's largest variance since then
 	misses             int     // frames in a row that the map did not confirm
 	elsewhere          vector  // how far from the filter's position the map put the last frames
 	votes              int     // how many of them in a row
@@ -95,6 +96,7 @@ func (n *navigator) see(s shot, repeated bool) (seen sighting) {
 		}
 		return seen
 	}
+	n.doubt = max(n.doubt, n.variance(sum{{position, 1}}))
 	m, ok := n.register(v, n.previous)
 	if !ok && n.lastGood != n.previous {
 		m, ok = n.register(v, n.lastGood)
@@ -215,7 +217,7 @@ func (n *navigator) anchor(v *view, seen *sighting) {
 	}
 	n.observe(s, measured-constant, noise)
 	n.observe(sum{{viewError, 1}}, v.correction+m.twist, square(0.02)+square(v.pose.doubt))
-	n.located, n.anchoredAt, n.misses, n.votes, n.hint = true, v.pose.at, 0, 0, nil
+	n.located, n.anchoredAt, n.doubt, n.misses, n.votes, n.hint = true, v.pose.at, 0, 0, 0, nil
 	seen.anchored, seen.AnchorResidual = true, new(v.pixels(m.residual))
 }
 
@@ -275,8 +277,9 @@ const (
 
 func (n *navigator) estimate(at float64) estimate {
 	place, bend := n.place(at)
-	// The map and the clock have errors that no filter sees.
-	variance := n.variance(place) + square(max(1, 0.008*n.last.height)) + norm(n.x[velocity])*square(2*n.last.timing)
+	// Odometry after a blackout seems to tell where the aircraft went, but only an anchor
+	// does. And the map and the clock have errors that no filter sees.
+	variance := max(n.variance(place), n.doubt) + square(max(1, 0.008*n.last.height)) + norm(n.x[velocity])*square(2*n.last.timing)
 	if !n.still {
 		variance += square(leastAccuracy)
 	}

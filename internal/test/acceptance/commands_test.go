@@ -46,6 +46,7 @@ const linkCheck = `set -e
 test "$FC_ADAPTER/$VIO_STRATEGY" = inav/okvis2
 until grep -rq flight_header "$FDR_DIR"; do sleep 0.1; done
 wget -q -O "$EVIDENCE_OUT/audit.json" "$SATELLITE_PROVIDER_URL/mock/audit"
+wget -q -O - --header "Authorization: Bearer $SCENARIO_TOKEN" --post-data '{"name": "sent.txt", "content": "aGk="}' "$SCENARIO_URL/v1/attach"
 ln -s /etc/passwd "$EVIDENCE_OUT/link"
 echo "{\"name\": \"audit_bytes\", \"value\": $(wc -c < "$EVIDENCE_OUT/audit.json")}" >> "$MEASUREMENTS_OUT"
 `
@@ -79,7 +80,7 @@ func TestCommandScenarios(t *testing.T) {
 		write("my checks/link.sh", linkCheck).write("my checks/cases.xml", junitCases).finish().wantExit(1)
 
 	link := f.wantRows("CMD-LINK", "PASS", "stand-in: placeholder SUT")[0]
-	wantText(t, "the evidence", link.Evidence, "attachments/audit.json", "sut.log")
+	wantText(t, "the evidence", link.Evidence, "attachments/audit.json", "attachments/sent.txt", "sut.log")
 	wantText(t, "measurements.csv", f.file("measurements.csv"), "CMD-LINK,inav,okvis2,tier1-docker,1,audit_bytes,")
 	f.wantRows("CMD-STATIC", "PASS")
 	f.wantRows("CMD-FAILS", "FAIL", "status 4", "no fix")
