@@ -117,8 +117,9 @@ func (o *Observer) checkUse(ctx context.Context, gps *apm.MessageGpsRawInt) (fai
 		return CheckEstimator, fmt.Sprintf("no EKF_STATUS_REPORT within %s", estimatorTimeout), nil
 	}
 	if wrong := judgeFlags(ekf.Flags); wrong != "" {
-		return CheckEstimator, fmt.Sprintf("EKF flags are %d: %s (the fix has %d satellites and an accuracy of %g m)",
-			ekf.Flags, wrong, gps.SatellitesVisible, float64(gps.HAcc)/1000), nil
+		return CheckEstimator, fmt.Sprintf("EKF flags are %d: %s (the fix has %d satellites, and accuracies of %g m and %g m/s; "+
+			"by default the estimator starts on 6, 5 m and 1 m/s)",
+			ekf.Flags, wrong, gps.SatellitesVisible, float64(gps.HAcc)/1000, float64(gps.VelAcc)/1000), nil
 	}
 	// Both times are the autopilot's own, so this holds at any simulation speed.
 	if age := time.Duration(int32(estimate.TimeBootMs-uint32(gps.TimeUsec/1000))) * time.Millisecond; age > maxFixAge {

@@ -64,7 +64,7 @@ func TestVerdictsOnTheRealRecordings(t *testing.T) {
 		}},
 		"poor accuracy": {"gps_input_poor_accuracy", nil, []span{
 			{15.25, 19, received, ardupilot.CheckEstimator, "EKF flags are"},
-			{19.25, 56, received, ardupilot.CheckEstimator, "167: constant-position mode, which uses no source (the fix has 12 satellites and an accuracy of 20 m)"},
+			{19.25, 56, received, ardupilot.CheckEstimator, "167: constant-position mode, which uses no source (the fix has 12 satellites, and accuracies of 20 m and "},
 		}},
 		"another source set": {"ekf_source_set", nil, []span{
 			{14.25, 17, used, "", "831"},

@@ -32,6 +32,10 @@ class Frame:
     def blank(self) -> bool:
         return bool(self.grey[::8, ::8].std() < 1)
 
+    def matches(self, other: "Frame") -> bool:
+        """Reports whether both show the same ground in the same place, but for noise."""
+        return not self.blank() and bool(cv2.absdiff(self.grey, other.grey).mean() < 0.05 * self.grey.std())
+
 
 def read_header(jpeg: bytes) -> tuple[tuple[int, int], Optional[float]]:
     """Returns a JPEG's width and height, and its capture time if it has one."""

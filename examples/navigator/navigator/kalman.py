@@ -67,6 +67,9 @@ class Kalman:
     def see_velocity_error(self, error: Array, sigma: float) -> bool:
         return self._correct(UNIT[TRACK], error, sigma, GATE)
 
+    def stand(self) -> None:
+        self._restart(TRACK, 0, 0.1)
+
     def jump(self, time: float, place: Array, velocity: Array, sigma: float) -> None:
         """Starts again from a position that contradicts the state."""
         if self.sample.airspeed <= MIN_AIRSPEED or math.dist(velocity, self.x[TRACK]) > 6:

@@ -77,6 +77,8 @@ class Navigator:
         pose = self.pose(captured)
         if pose and pose.airspeed > MIN_AIRSPEED and before and np.array_equal(before.grey, frame.grey):
             return None  # the camera has frozen
+        if pose and pose.airspeed <= MIN_AIRSPEED and before and self.kalman and frame.matches(before):
+            self.kalman.stand()  # ArduPilot starts only on a speed that is known to 1 m/s
         view = None
         if pose and not frame.blank() and (areas := self._search_areas(captured)):
             view = matcher.make_view(self.camera, frame, pose, areas[0][0])
@@ -113,7 +115,7 @@ class Navigator:
         return Fix(point=self.origin.moved(x[PLACE]), altitude=(self.ground_altitude or 0) + height, height=height,
                    velocity=x[VELOCITY], accuracy=accuracy,
                    vertical_accuracy=999 if self.ground_altitude is None else 2,
-                   speed_accuracy=math.sqrt(np.trace(p[TRACK, TRACK])), type=fix_type, label=self.label,
+                   speed_accuracy=math.sqrt(np.trace(p[TRACK, TRACK]) / 2), type=fix_type, label=self.label,
                    frame=self.frame.number if self.frame else None)
 
     def _corrected(self, sample: Sample) -> Sample:

@@ -62,6 +62,7 @@ var fixDefects = []change{
 	})),
 	is("hdop-in-hundredths", "sends an HDOP of 100", onMessage(func(_ *sut, m *apm.MessageGpsInput) { m.Hdop *= 100 })),
 	is("speed-accuracy-in-cm", "claims 100 times its speed accuracy", set(func(f *fix) { f.speedAccuracy *= 100 })),
+	is("vague-speed", "claims a speed accuracy of 2 m/s, on which ArduPilot's estimator does not start", set(func(f *fix) { f.speedAccuracy = 2 })),
 	is("accuracy-zero", "claims an accuracy of 0", set(func(f *fix) { f.claim(0) })),
 	is("accuracy-in-cm", "claims 100 times its accuracy, with a 3D fix", set(func(f *fix) { f.claim(100 * f.Accuracy) })),
 

@@ -75,9 +75,10 @@ func TestArduPilotHoldsASingleMessageFourSecondsAndNeverUsesIt(t *testing.T) {
 
 func TestArduPilotReceivesButDoesNotUseAPoorFix(t *testing.T) {
 	for name, spoil := range map[string]func(*apm.MessageGpsInput){
-		"accuracy":   func(m *apm.MessageGpsInput) { m.HorizAccuracy = 20 },
-		"satellites": func(m *apm.MessageGpsInput) { m.SatellitesVisible = 5 },
-		"hdop":       func(m *apm.MessageGpsInput) { m.Hdop = 3 },
+		"accuracy":       func(m *apm.MessageGpsInput) { m.HorizAccuracy = 20 },
+		"speed accuracy": func(m *apm.MessageGpsInput) { m.SpeedAccuracy = 1.5 },
+		"satellites":     func(m *apm.MessageGpsInput) { m.SatellitesVisible = 5 },
+		"hdop":           func(m *apm.MessageGpsInput) { m.Hdop = 3 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachArduPilot(t, mavGPS, func(p *plane) {

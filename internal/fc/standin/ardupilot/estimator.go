@@ -31,11 +31,12 @@ const (
 	resetAfter    = 10 * time.Second
 	followTime    = 2600 * time.Millisecond // covers 90 % of a step in 6 s
 
-	minSatellites   = 6
-	maxAccuracyMM   = 5000
-	fatalAltitudeMM = 6000_000 // the simulator survives 5,000 m
-	maxHDOP         = 250
-	maxSpeedCM      = 500 // what inertial sensors that feel no motion will put up with
+	minSatellites      = 6
+	maxAccuracyMM      = 5000
+	maxSpeedAccuracyMM = 1000     // per second
+	fatalAltitudeMM    = 6000_000 // the simulator survives 5,000 m
+	maxHDOP            = 250
+	maxSpeedCM         = 500 // what inertial sensors that feel no motion will put up with
 )
 
 // estimator has the states and timers of EKF3 but none of its mathematics. Its
@@ -116,10 +117,11 @@ func (e *estimator) take(now time.Duration, raw *apm.MessageGpsRawInt) {
 
 // poor applies the checks of EK3_GPS_CHECK on what a fix claims.
 func (e *estimator) poor(raw *apm.MessageGpsRawInt) bool {
-	const satellites, hdop, accuracy = 1, 2, 8
+	const satellites, hdop, speedAccuracy, accuracy = 1, 2, 4, 8
 	checks, scale := int(e.params.get("EK3_GPS_CHECK")), e.params.get("EK3_CHECK_SCALE")/100
 	return checks&satellites != 0 && raw.SatellitesVisible < minSatellites ||
 		checks&hdop != 0 && raw.Eph > maxHDOP && raw.Eph != math.MaxUint16 ||
+		checks&speedAccuracy != 0 && float32(raw.VelAcc) > maxSpeedAccuracyMM*scale ||
 		checks&accuracy != 0 && float32(raw.HAcc) > maxAccuracyMM*scale
 }
 
