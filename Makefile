@@ -14,9 +14,9 @@ PYTHON_CONFIG := examples/navigator/setup.cfg
 BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X tierloop/internal/base/version.stamp=$(VERSION)'
 # The race detector needs a C compiler, which only CI insists on.
 RACE := $(CI)$(shell command -v cc)
-# It is left out of packages that only work on pixels, which it makes ten times slower.
+# It makes work on pixels ten times slower, so it is left out of these, and of loops marked go:norace.
 PIXELS := image/... golang.org/x/image/... tierloop/internal/sim/ground
-TEST := $(if $(RACE),CGO_ENABLED=1 go test -race $(foreach p,$(PIXELS),-gcflags=$(p)=-race=false),go test)
+TEST := $(if $(RACE),CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) $(foreach p,$(PIXELS),-gcflags=$(p)=-race=false)' go test -race,go test)
 
 .PHONY: build run-tier1 test test-full lint bench dist install FORCE
 

@@ -79,6 +79,7 @@ func (a *atlas) draw(middle geo.Point, cell float64, side int) raster {
 	return out
 }
 
+//go:norace
 func (a *atlas) paint(out raster, middle geo.Point, cell float64, zoom int) {
 	// On the map, in tiles: a cell's width and height, and the centre of the first cell.
 	x0, y0 := flight.MapXY(middle, zoom)

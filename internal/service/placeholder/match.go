@@ -77,6 +77,8 @@ func square2(side int) func(func(image.Point) bool) {
 
 // correlate adds to each cell of scores how well edges fit other slopes, when
 // they are moved by a corner plus that cell. It leaves out edges that would fall outside.
+//
+//go:norace
 func correlate(scores raster, edges []edge, other slopes, corner image.Point) {
 	for _, e := range edges {
 		at := e.Add(corner)

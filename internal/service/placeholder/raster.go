@@ -45,6 +45,8 @@ func decodeGrey(data []byte, maxPixels int) (*image.Gray, error) {
 }
 
 // shrink averages squares of k by k pixels.
+//
+//go:norace
 func shrink(picture *image.Gray, k int) raster {
 	k = max(1, min(k, picture.Rect.Dx()/2, picture.Rect.Dy()/2))
 	r := newRaster(picture.Rect.Dx()/k, picture.Rect.Dy()/k)
@@ -68,6 +70,8 @@ func shrink(picture *image.Gray, k int) raster {
 }
 
 // at interpolates between cells, whose centres are at whole numbers. Past the edge it repeats the edge.
+//
+//go:norace
 func (r raster) at(x, y float32) float32 {
 	column, fx := split(x, r.w)
 	row, fy := split(y, r.h)
@@ -96,6 +100,7 @@ type slopes struct {
 
 type slope struct{ x, y float32 }
 
+//go:norace
 func (r raster) slopes() slopes {
 	s := slopes{side: r.w, cells: make([]slope, len(r.pix))}
 	lengths, seen := make([]float32, len(r.pix)), float32(0)

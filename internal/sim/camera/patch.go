@@ -31,6 +31,8 @@ var weights = func() (table [fractions * fractions]uint64) {
 var gather = struct{ texel, fraction uint64 }{1<<34 | 1<<9, 1<<43 | 1<<16}
 
 // sample interpolates along a line. Most of the time of drawing is spent here.
+//
+//go:norace
 func (p *patch) sample(out []uint8, at, step uint64) {
 	toTexel, toFraction := gather.texel, gather.fraction
 	_ = p[0]

@@ -32,13 +32,14 @@ func TestInstallsAndRunsWithoutTheCheckout(t *testing.T) {
 	}
 
 	// Building for every platform takes minutes, which only the long run has.
-	host, narrow := runtime.GOOS+"-"+runtime.GOARCH, ""
+	host, narrow, cgo := runtime.GOOS+"-"+runtime.GOARCH, "", ""
 	if !testenv.Full() {
 		narrow = " LINUX=linux-" + runtime.GOARCH + " PLATFORMS=" + host
+		cgo = "CGO_ENABLED=0" // as the other builds are, whose packages it then reuses
 	}
 	sh(`git clone -q "file://$SOURCE" clone && cd clone
 		make -s dist install VERSION=v0.0.0-test PREFIX="$PWD/../make"` + narrow + `
-		GOBIN="$PWD/../go/bin" go install ./cmd/tierloop
+		` + cgo + ` GOBIN="$PWD/../go/bin" go install ./cmd/tierloop
 		cp -R dist .. && cd .. && rm -rf clone
 		(cd dist && shasum -c SHA256SUMS)
 		mkdir -p archive/bin && tar -xzf dist/tierloop-v0.0.0-test-` + host + `.tar.gz -C archive/bin --strip-components 1`)
