@@ -172,6 +172,10 @@ func (s *session) compareWithLink(position output.Fix) {
 	for _, fix := range recent {
 		nearest = min(nearest, errorM(fix.Point, position.Point))
 	}
+	// The aircraft has flown on since the last fix.
+	last := recent[len(recent)-1]
+	since := position.At.Sub(last.At).Seconds()
+	nearest = min(nearest, errorM(fixcheck.Moved(last.Point, since*last.Velocity[0], since*last.Velocity[1]), position.Point))
 	s.stationErrors = append(s.stationErrors, nearest)
 }
 

@@ -10,6 +10,7 @@ import (
 	"tierloop/e2e/geo"
 	"tierloop/e2e/output"
 	"tierloop/internal/fc/control"
+	"tierloop/internal/service/scenario/fixcheck"
 	"tierloop/internal/sim/ground"
 	"tierloop/internal/test/testenv"
 )
@@ -40,5 +41,16 @@ func TestAPositionOffTheGlobeDoesNotHideTheGroundStationsErrors(t *testing.T) {
 	s.compareWithLink(output.Fix{At: at, Point: ground.Home})
 	if want := []float64{math.Inf(1), 0}; !slices.Equal(s.stationErrors, want) {
 		t.Errorf("the errors are %v, want %v", s.stationErrors, want)
+	}
+}
+
+// Otherwise the measurement would depend on the phase between the SUT's two timers.
+func TestAPositionBetweenTwoFixesAgreesWithTheLink(t *testing.T) {
+	s, at := new(session), time.Unix(100, 0)
+	s.flights = []*sortie{{judged: true, handOver: at, end: at.Add(time.Minute)}}
+	s.recent = output.Fixes{{At: at, Point: ground.Home, Velocity: [3]float64{20, 0, 0}}}
+	s.compareWithLink(output.Fix{At: at.Add(180 * time.Millisecond), Point: fixcheck.Moved(ground.Home, 3.6, 0)})
+	if s.stationErrors[0] > 0.01 {
+		t.Errorf("it is %.2f m off", s.stationErrors[0])
 	}
 }

@@ -26,6 +26,7 @@ func (f *ageFit) add(e, v complex128, at time.Time) {
 }
 
 // least returns the age in seconds, less two standard errors, so that noise is not taken for lag.
+// It is not cut off at 0, or a SUT that predicts too far could gain lag unseen.
 func (f *ageFit) least() (float64, bool) {
 	const (
 		leastSpread = 3.0 // m/s
@@ -38,5 +39,5 @@ func (f *ageFit) least() (float64, bool) {
 	covariance := (f.ev - dot(f.errors, f.velocities)/f.n) / f.n
 	residual := (f.ee-dot(f.errors, f.errors)/f.n)/f.n - covariance*covariance/variance
 	samples := max(f.last.Sub(f.first).Seconds()/memory, 1)
-	return max(-covariance/variance-2*math.Sqrt(max(residual, 0)/2/variance/samples), 0), true
+	return -covariance/variance - 2*math.Sqrt(max(residual, 0)/2/variance/samples), true
 }

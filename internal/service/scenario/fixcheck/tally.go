@@ -124,7 +124,7 @@ func (t *Tally) Measurements(unusable string) (all []Measured) {
 		}
 	}
 	if age, ok := t.age.least(); ok {
-		const doc = "How far the fixes lag behind the aircraft: the least lag that fits the true track."
+		const doc = "How far the fixes lag behind the aircraft: the least lag that fits the true track, which is negative if they may be ahead."
 		add(t.Harness("fix_age", "s", doc, age, AtMost(MaxAge.Seconds())), time.Time{}, "")
 	}
 	if gain, ok := t.climb.gain(0.3); ok {
