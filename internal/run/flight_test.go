@@ -64,3 +64,18 @@ func TestPerFixErrorsEqualThoseComputedInPython(t *testing.T) {
 		t.Errorf("%v: fixes, and the largest differences in position, altitude and velocity error: %s", err, out)
 	}
 }
+
+// iNav is polled, so the answer of a flight's last moment would otherwise stand until the next flight.
+func TestASpoofEndsWithItsFlight(t *testing.T) {
+	twice := flying("TWICE", func(t *e2e.T) {
+		t.Fly(flight.Plan{Length: time.Second, Faults: []flight.Fault{{Kind: flight.Spoof, OffsetM: 450}}})
+		t.SUT().Kill()
+		t.SUT().Start()
+		t.Sleep(time.Second)
+		accurate(t, t.Fly(flight.Plan{Length: 2 * time.Second}))
+	})
+	rows, _ := runLocally(t, []e2e.Scenario{twice}, "run.fc_adapter=ardupilot,inav", "run.pattern=TWICE")
+	for _, row := range rows {
+		want(t, row, results.Pass)
+	}
+}

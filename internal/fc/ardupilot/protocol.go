@@ -68,6 +68,9 @@ func (p *protocol) Screen(frame []byte) ([]byte, bool) {
 }
 
 func (p *protocol) Replay(m telemetry.Moment) (frames [][]byte) {
+	if m.Over {
+		return nil
+	}
 	for _, message := range m.Messages() {
 		frames = append(frames, p.encoder.Encode(message))
 	}

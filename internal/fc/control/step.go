@@ -47,6 +47,7 @@ type Telemetry struct {
 	flight.Row
 	Due    time.Time // on the run's clock; its messages carry Due minus Firmware.Booted
 	Reveal bool      // the GPS works, so position and velocity go out too
+	Over   bool      // the flight has ended, and this has no row
 }
 
 // GPS is the aircraft's own receiver. The zero value is that of the lead-in: it

@@ -61,6 +61,10 @@ func (p *protocol) Screen(frame []byte) ([]byte, bool) {
 }
 
 func (p *protocol) Replay(m telemetry.Moment) [][]byte {
+	if m.Over { // or a SUT that starts before the next flight would take the last position for its own
+		delete(p.answers, msp.CmdRawGPS)
+		return nil
+	}
 	for _, reply := range m.Replies() {
 		p.answers[reply.Command()] = msp.Marshal(reply)
 	}

@@ -75,7 +75,7 @@ func (s *session) apply(step control.Step) {
 		s.inbox.add(now, func() { s.firmware.SetGPS(step.GPS) })
 	}
 	for _, row := range step.Telemetry {
-		moment := telemetry.Moment{Row: row.Row, Uptime: row.Due.Sub(s.firmware.Info.Booted), Reveal: row.Reveal}
+		moment := telemetry.Moment{Row: row.Row, Uptime: row.Due.Sub(s.firmware.Info.Booted), Reveal: row.Reveal, Over: row.Over}
 		s.outbox.add(row.Due, func() {
 			for _, frame := range s.protocol.Replay(moment) {
 				s.toSUT(link.Substituted, piece{bytes: frame})

@@ -15,6 +15,7 @@ type Moment struct {
 	flight.Row
 	Uptime time.Duration // the controller's clock
 	Reveal bool          // its GPS works
+	Over   bool          // the flight has ended, and this has no row
 }
 
 // gps is what the controller's receiver reports: the truth, a spoof or no fix.

@@ -269,6 +269,7 @@ func (f *sortie) stop() {
 
 // landFlights finishes the flights whose time is up, and whose frames have all appeared.
 func (s *session) landFlights() (err error) {
+	wasFlying := len(s.flying) > 0
 	s.flying = slices.DeleteFunc(s.flying, func(f *sortie) bool {
 		f.watchSilence(s.now)
 		if f.over = f.inFlight && !s.now.Before(f.end) && f.unshown == 0 && err == nil; f.over {
@@ -282,6 +283,9 @@ func (s *session) landFlights() (err error) {
 		}
 		return f.over
 	})
+	if wasFlying && len(s.flying) == 0 {
+		s.tap.next.Telemetry = append(s.tap.next.Telemetry, control.Telemetry{Due: s.now, Over: true})
+	}
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/sat"
@@ -84,7 +85,8 @@ func TestSoundPlaceholderPassesOnRealFirmware(t *testing.T) {
 	for _, s := range simulators {
 		t.Run(s.adapter, func(t *testing.T) {
 			s.add(t)
-			wantSuitePassed(t, run(t, s.cell("--fc", "real")...), s.adapter)
+			whole := prepareFor(t, time.Hour, testenv.Binary(t), append([]string{"run"}, s.cell("--fc", "real")...)...)
+			wantSuitePassed(t, whole.finish(), s.adapter)
 		})
 	}
 }
