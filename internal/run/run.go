@@ -196,6 +196,9 @@ func (r *run) workers(items []plan.Item) int {
 	}
 	// Scenarios on the wall clock mostly wait, so several share a core, unless real firmware spins on it.
 	suits := min(3*runtime.NumCPU(), 8)
+	if !slices.ContainsFunc(items, func(item plan.Item) bool { return !onSteppedClock(r.cfgOf(&item), &item) }) {
+		suits = min(runtime.NumCPU()+1, 8) // stepped ones never wait, but for a container
+	}
 	if slices.ContainsFunc(r.controllers(), func(c fc.Controller) bool { return c.Spins && r.cfg.RealFC(e2e.Adapter(c.Name)) }) {
 		suits = min(runtime.NumCPU()/2, 8)
 	}
