@@ -24,9 +24,16 @@ const MaxLine = 16 << 20
 // that is not a record comes as a *LineError, after which the caller may go on;
 // any other error is the last item. A segment that the SUT rotates away before
 // it is opened is left out.
-func Records(fsys fs.FS) iter.Seq2[Record, error] {
+func Records(fsys fs.FS) iter.Seq2[Record, error] { return records(fsys, Segments) }
+
+// Unordered is Records with the segments in any order, which saves opening each twice.
+func Unordered(fsys fs.FS) iter.Seq2[Record, error] {
+	return records(fsys, func(fsys fs.FS) ([]string, error) { return list(fsys, ".") })
+}
+
+func records(fsys fs.FS, segments func(fs.FS) ([]string, error)) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		names, err := Segments(fsys)
+		names, err := segments(fsys)
 		if err != nil {
 			yield(Record{}, err)
 			return

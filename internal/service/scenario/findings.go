@@ -102,7 +102,7 @@ func (s *session) agreement(ctx context.Context) (measured []results.Measurement
 	var recorded fixcheck.Trail
 	var agrees []bool
 	open := func(name string) (io.ReadCloser, error) { return api.Session.ReadFDR.Open(ctx, s.peer, name) }
-	for record, err := range fdr.Records(site.FS(files, open)) {
+	for record, err := range fdr.Unordered(site.FS(files, open)) {
 		if _, malformed := errors.AsType[*fdr.LineError](err); err != nil && !malformed {
 			return nil, err
 		}
