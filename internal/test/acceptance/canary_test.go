@@ -84,7 +84,7 @@ func TestANormalRunAtDebugLevelLeaksNothing(t *testing.T) {
 	t.Parallel()
 	args := []string{"run", "--vio-strategy", "okvis2", "--workers", "1"}
 	if !testenv.Full() {
-		args = append(args, "-k", "SMOKE-02 or FT-P-17")
+		args = append(args, "-k", "SMOKE-02 or FT-P-11 or FT-P-17")
 	}
 	f := secretive(prepare(t, testenv.Binary(t), args...)).finish().wantExit(0)
 	if scan := f.record().Run.Scan; scan.Outcome != results.ScanClean || len(scan.Findings) > 0 {
