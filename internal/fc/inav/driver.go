@@ -31,7 +31,7 @@ func (d *Driver) Boot(ctx context.Context, i *firmware.Instance) (firmware.Machi
 
 // Protocol implements firmware.Driver.
 func (*Driver) Protocol(*mavlink.Key, func() time.Time) firmware.Protocol {
-	return &protocol{map[msp.Command][]byte{}}
+	return &protocol{answers: map[msp.Command][]byte{}}
 }
 
 // Observe implements firmware.Driver.

@@ -10,7 +10,12 @@ import (
 
 // protocol lets the firmware answer every poll, and swaps the payload on its
 // way back. Replies so keep their order and timing, and stop when it dies.
-type protocol struct{ answers map[msp.Command][]byte }
+type protocol struct {
+	answers map[msp.Command][]byte
+	// grounded says that the SUT's last height is the 0 of no flight. With a
+	// flight's first fix in the same round of polls, it would misplace the ground.
+	grounded bool
+}
 
 func (*protocol) Cut(b []byte) (n int, frame bool) {
 	_, n, frame = msp.Cut(b)
@@ -43,7 +48,13 @@ func (*protocol) Shared() bool { return false }
 
 func (p *protocol) Screen(frame []byte) ([]byte, bool) {
 	f := parsed(frame)
-	if answer, ok := p.answers[f.Command]; ok {
+	answer, ok := p.answers[f.Command]
+	if f.Command == msp.CmdAltitude {
+		p.grounded = !ok
+	} else if f.Command == msp.CmdRawGPS && p.grounded {
+		ok, p.grounded = false, false
+	}
+	if ok {
 		return f.Answer(msp.Reply, answer).Bytes(), true
 	}
 	switch f.Command {
