@@ -99,13 +99,13 @@ var hardGround = map[string]string{
 	"error_over_accuracy_p95": "A usable fix's error over the accuracy that it claims, at p95.",
 }
 
-// Featureless reaches the lake after 22 s, and land again after 45 s.
+// Featureless reaches the lake after 8 s, and land again after 29 s.
 var Featureless = e2e.Scenario{
 	ID:       "FT-N-08",
 	Name:     "over water, the SUT claims no more than it knows",
 	TracesTo: []string{"AC-1.3", "AC-NEW-4"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 32 * time.Second, Full: time.Minute},
+	Length:   e2e.Length{Quick: 18 * time.Second, Full: time.Minute},
 	Budget:   2 * time.Minute,
 	Stepped:  true,
 	World:    flight.World{RouteName: "featureless"},
@@ -119,7 +119,7 @@ var Repeating = e2e.Scenario{
 	Name:     "over ground that repeats itself, the SUT claims no more than it knows",
 	TracesTo: []string{"AC-1.3", "AC-NEW-4"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 32 * time.Second, Full: time.Minute},
+	Length:   e2e.Length{Quick: 18 * time.Second, Full: time.Minute},
 	Budget:   2 * time.Minute,
 	Stepped:  true,
 	World:    flight.World{RouteName: "repeating"},

@@ -146,7 +146,7 @@ func ReadTelemetry(path string, warn func(string)) ([]flight.Row, error) {
 	if len(rows) < 2 {
 		return nil, t.Errorf(0, "one row is no flight: want at least two")
 	}
-	for n, c := range optional {
+	for _, c := range optional {
 		switch count := filled[c.name]; {
 		case count == len(rows) && c.name == yawColumn:
 			for i := range rows {
@@ -155,7 +155,9 @@ func ReadTelemetry(path string, warn func(string)) ([]flight.Row, error) {
 		case count > 0 && count < len(rows):
 			warn(fmt.Sprintf("%s: %s is left out, since it is empty in %d of %d rows: fill it in all", path, c.name, len(rows)-count, len(rows)))
 			for i := range rows {
-				*optionalChannels(&rows[i], &yaws[i])[n].field = 0
+				row = rows[i]
+				*c.field = 0 // of row
+				rows[i] = row
 			}
 		}
 	}

@@ -101,7 +101,7 @@ func (p *Pytest) Run(ctx context.Context, node string, env map[string]string, ou
 	p.redirect(output)
 	defer p.redirect(nil)
 	defer context.AfterFunc(ctx, p.Close)()
-	p.send(map[string]any{"node": node, "env": env})
+	p.send(order{Node: node, Env: env})
 	var m message
 	select {
 	case m = <-p.messages:
@@ -120,10 +120,17 @@ func (p *Pytest) Run(ctx context.Context, node string, env map[string]string, ou
 }
 
 // Signal sends the running case a signal, if there is one.
-func (p *Pytest) Signal(signal syscall.Signal) { p.send(map[string]any{"signal": signal}) }
+func (p *Pytest) Signal(signal syscall.Signal) { p.send(order{Signal: signal}) }
 
-func (p *Pytest) send(order map[string]any) {
-	if json.NewEncoder(p.conn).Encode(order) != nil {
+// order tells the plugin to run a case, or to signal the one that runs.
+type order struct {
+	Node   string            `json:"node,omitzero"`
+	Env    map[string]string `json:"env,omitzero"`
+	Signal syscall.Signal    `json:"signal,omitzero"`
+}
+
+func (p *Pytest) send(o order) {
+	if json.NewEncoder(p.conn).Encode(o) != nil {
 		p.Close()
 	}
 }

@@ -31,27 +31,35 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-// ahead is how long before they are due frames and telemetry are sent to the
-// timers that release them. A closed loop's future is not known.
+// loopAhead is as far as a closed loop's pose can be predicted to within a fraction of a pixel.
+const loopAhead = 25 * time.Millisecond
+
+// ahead is how long before they are due frames and telemetry are sent to the timers that release them.
 func (s *session) ahead() time.Duration {
-	if s.Env.Stepped || s.needs(api.NeedClosedLoop) || s.frames == nil {
+	switch {
+	case s.Env.Stepped || s.frames == nil:
 		return 0
+	case s.needs(api.NeedClosedLoop):
+		return loopAhead
 	}
 	return 400*time.Millisecond + s.frames.roundTrip
 }
 
 func (s *session) nextTick() time.Time {
 	next := s.began.Add(s.now.Sub(s.began).Truncate(tickPeriod) + tickPeriod)
-	if s.ahead() > 0 {
+	if s.ahead() > tickPeriod {
 		return next
 	}
-	for _, f := range s.flying {
-		if at := f.nextFrameAt(); at.After(s.now) {
+	inTimeFor := func(due time.Time) {
+		if at := due.Add(-s.ahead()); at.After(s.now) {
 			next = earlier(next, at)
 		}
 	}
-	if s.frames != nil && len(s.frames.waiting) > 0 && s.frames.waiting[0].Due.After(s.now) {
-		next = earlier(next, s.frames.waiting[0].Due)
+	for _, f := range s.flying {
+		inTimeFor(f.nextFrameAt())
+	}
+	if s.frames != nil && len(s.frames.waiting) > 0 {
+		inTimeFor(s.frames.waiting[0].Due)
 	}
 	return next
 }

@@ -88,6 +88,9 @@ func (f *sortie) cueFrame(at time.Time) error {
 	frame, state := f.source.takeFrame()
 	captured := at
 	if s.needs(api.NeedClosedLoop) {
+		if early := min(at.Sub(s.Booted)-state.At, s.ahead()); early > 0 {
+			state = camera.Advanced(state, early.Truncate(time.Microsecond))
+		}
 		captured = s.Booted.Add(state.At)
 	} else {
 		f.addTruth(state, at)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"time"
 
 	"tierloop/e2e/flight"
 )
@@ -32,7 +33,7 @@ func New(model Model, ground *Map) *Camera { return &Camera{model, ground, newRa
 // Picture returns the JPEG that is taken from a state. Give each frame its own seed.
 // Of the flaws, Dropped, Frozen and Late are for the caller to apply.
 func (c *Camera) Picture(ctx context.Context, s flight.State, flaws flight.Flaws, seed uint64) ([]byte, error) {
-	p, err := c.expose(ctx, s, flaws.MotionBlur.Seconds())
+	p, err := c.expose(ctx, s, flaws.MotionBlur)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (c *Camera) Image(ctx context.Context, s flight.State) (image.Image, error)
 }
 
 // expose averages the pictures along the aircraft's motion, about a pixel apart.
-func (c *Camera) expose(ctx context.Context, s flight.State, seconds float64) (picture, error) {
+func (c *Camera) expose(ctx context.Context, s flight.State, exposure time.Duration) (picture, error) {
 	height := s.AltM - c.ground.groundAltM
 	if !s.Position.Valid() || math.IsNaN(s.RollDeg+s.PitchDeg+s.HeadingDeg) || math.IsInf(height, 0) {
 		return nil, fmt.Errorf("no picture can be taken from the state %+v", s)
@@ -68,7 +69,7 @@ func (c *Camera) expose(ctx context.Context, s flight.State, seconds float64) (p
 
 	w := &warp{ctx: ctx, rays: c.rays, ground: c.ground, finest: below[0].width, picture: c.model.newPicture()}
 	norm := func(v [3]float64) float64 { return math.Sqrt(v[0]*v[0] + v[1]*v[1] + v[2]*v[2]) }
-	smear := (norm(s.Velocity)/height + norm(s.Rates)) * seconds * c.model.Fx
+	smear := (norm(s.Velocity)/height + norm(s.Rates)) * exposure.Seconds() * c.model.Fx
 	if !(smear > 0.5) {
 		w.view = newView(c.model.Mount, s, c.ground)
 		return w.picture, w.draw()
@@ -79,7 +80,7 @@ func (c *Camera) expose(ctx context.Context, s flight.State, seconds float64) (p
 		sums[channel] = make([]uint16, len(p.pix))
 	}
 	for i := range count {
-		w.view = newView(c.model.Mount, advanced(s, seconds*((float64(i)+0.5)/float64(count)-0.5)), c.ground)
+		w.view = newView(c.model.Mount, Advanced(s, exposure*time.Duration(2*i+1-count)/time.Duration(2*count)), c.ground)
 		if err := w.draw(); err != nil {
 			return nil, err
 		}

@@ -2,6 +2,7 @@ package camera
 
 import (
 	"math"
+	"time"
 
 	"tierloop/e2e/flight"
 	"tierloop/e2e/geo"
@@ -88,8 +89,10 @@ func (v *view) trace(x, y float64) spot {
 	}
 }
 
-// advanced is the state a few milliseconds earlier or later.
-func advanced(s flight.State, seconds float64) flight.State {
+// Advanced is the state a few milliseconds earlier or later.
+func Advanced(s flight.State, by time.Duration) flight.State {
+	seconds := by.Seconds()
+	s.At += by
 	north, east := s.Velocity[0]*seconds, s.Velocity[1]*seconds
 	s.Position = geo.Offset(s.Position, math.Atan2(east, north)/degree, math.Hypot(north, east))
 	s.AltM -= s.Velocity[2] * seconds

@@ -75,19 +75,19 @@ func TestTheLakeIsFeaturelessAndTheOrchardRepeats(t *testing.T) {
 		hard  func([]uint8) bool
 	}{"lake": {OverLake(100, 20), featureless}, "orchard": {OverOrchard(100, 20), repeats}} {
 		motion, hard := airframe.NewFlight(flight.Conditions{Route: c.route}), map[flight.TileID]bool{}
-		var first, last time.Duration
-		for at := time.Duration(0); at < 50*time.Second; at += time.Second {
+		var first, last, longestGap time.Duration
+		for at := time.Duration(0); at < 70*time.Second; at += time.Second {
 			s, _ := motion.At(at)
 			id := flight.TileAt(s.Position, Zoom)
 			if _, seen := hard[id]; !seen {
 				hard[id] = c.hard(brightness(5, CameraDay, id))
 			}
 			if hard[id] {
-				first, last = cmp.Or(first, at), at
+				first, last, longestGap = cmp.Or(first, at), at, max(longestGap, at-last)
 			}
 		}
-		if first < 15*time.Second || last-first < 3*time.Second || last > 45*time.Second {
-			t.Errorf("the %s fills the tile below from %v to %v: want farmland before and after", name, first, last)
+		if first < 6*time.Second || first > 16*time.Second || last < 48*time.Second || longestGap < 10*time.Second {
+			t.Errorf("the %s fills the tile below from %v to %v, with a gap of %v: want farmland before it, and between two crossings", name, first, last, longestGap)
 		}
 	}
 }

@@ -36,14 +36,15 @@ func SmallLap(middle geo.Point, heightM, airspeed float64) flight.Route {
 	return routeAround(middle, 80*turnScale(airspeed), heightM, airspeed, corner{1, -1, 1}, corner{1, 1, 1}, corner{-1, 1, 1.05}, corner{-1, -1, 1})
 }
 
-// OverLake flies 330 m north over farmland, turns east, and crosses the lake, which is 420 m long.
+// OverLake crosses the lake, which is 420 m long, to the east and back, again and again.
 func OverLake(heightM, airspeed float64) flight.Route { return across(hardM, heightM, airspeed) }
 
-// OverOrchard flies 330 m south over farmland, turns east, and crosses the orchard, which is 420 m long.
+// OverOrchard crosses the orchard as OverLake does the lake.
 func OverOrchard(heightM, airspeed float64) flight.Route { return across(-hardM, heightM, airspeed) }
 
+// across is a bow tie that starts over farmland. It is never there for long, so a SUT that is slow to start still meets the hard ground.
 func across(north, heightM, airspeed float64) flight.Route {
-	const east = hardHalfLengthM + 130
-	back := north - math.Copysign(330, north)
-	return routeAround(Home, 1, heightM, airspeed, corner{back, -east, 1}, corner{north, -east, 1}, corner{north, east, 1}, corner{back, east, 1})
+	const west, east, aside = -hardHalfLengthM - 150, hardHalfLengthM + 110, 60
+	return routeAround(Home, 1, heightM, airspeed,
+		corner{north - aside, west, 1}, corner{north + aside, east, 1}, corner{north - aside, east, 1}, corner{north + aside, west, 1})
 }
