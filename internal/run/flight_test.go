@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"tierloop/e2e"
 	"tierloop/e2e/flight"
+	"tierloop/e2e/geo"
 	"tierloop/e2e/stats"
 	"tierloop/internal/evidence/results"
 	"tierloop/internal/test/testenv"
@@ -78,4 +80,25 @@ func TestASpoofEndsWithItsFlight(t *testing.T) {
 	for _, row := range rows {
 		want(t, row, results.Pass)
 	}
+}
+
+func TestAPredictedFrameShowsWhereTheAircraftTrulyIsAtItsTime(t *testing.T) {
+	loop := flying("LOOP", func(t *e2e.T) {
+		f := hop(t)
+		track, frames := f.Track(), f.Pictures()
+		var errors []float64
+		for _, frame := range frames {
+			i := slices.IndexFunc(track, func(s flight.Sample) bool { return s.At.After(frame.Captured) })
+			if i > 0 {
+				from, to := track[i-1], track[i]
+				share := float64(frame.Captured.Sub(from.At)) / float64(to.At.Sub(from.At))
+				truth := geo.Offset(from.Truth.Position, geo.Bearing(from.Truth.Position, to.Truth.Position), share*geo.Distance(from.Truth.Position, to.Truth.Position))
+				errors = append(errors, geo.Distance(truth, frame.Position))
+			}
+		}
+		t.Measure("pose_error", stats.Max(errors), "m", e2e.AtMost(0.1)) // 5 ms of flight
+	})
+	loop.Needs = e2e.ClosedLoop
+	row, _ := only(t, loop, "run.clock=wall", "run.fc_adapter=ardupilot")
+	want(t, row, results.Pass)
 }

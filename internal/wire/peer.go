@@ -55,7 +55,7 @@ func start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error),
 	config.EnableKeepAlive = false // callers own their deadlines; see Ping
 	config.MaxStreamWindowSize = 4 << 20
 	config.ConnectionWriteTimeout = time.Minute
-	session, err := side(conn, config)
+	session, err := side(&joined{ReadWriteCloser: conn}, config)
 	if err != nil {
 		panic(err) // only an invalid config fails
 	}

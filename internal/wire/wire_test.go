@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -170,5 +171,38 @@ func TestAFeedGivesItsAnswersBeforeItsError(t *testing.T) {
 		if fmt.Sprint(got, err) != want {
 			t.Errorf("counting to %d gave %v, %v; want %s", n, got, err, want)
 		}
+	}
+}
+
+type countedWrites struct {
+	net.Conn
+	writes atomic.Int32
+}
+
+func (c *countedWrites) Write(p []byte) (int, error) {
+	c.writes.Add(1)
+	return c.Conn.Write(p)
+}
+
+func TestASmallRequestIsOneWrite(t *testing.T) {
+	const echo Exchange[[]byte, []byte] = "echo"
+	var mux Mux
+	echo.Handle(&mux, func(_ context.Context, b []byte) ([]byte, error) { return b, nil })
+	a, b := net.Pipe()
+	counted := &countedWrites{Conn: a}
+	defer Accept(b, &mux).Close()
+	caller, err := echo.Open(t.Context(), Connect(counted, nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	before := counted.writes.Load()
+	const requests = 40 // one of them is as long as a header
+	for size := range requests {
+		if got, err := caller.Do(make([]byte, size)); len(got) != size || err != nil {
+			t.Fatalf("%d bytes came back as %d, %v", size, len(got), err)
+		}
+	}
+	if writes := counted.writes.Load() - before; writes != requests {
+		t.Errorf("%d requests took %d writes", requests, writes)
 	}
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// tick is how often the firmware is run on the wall clock when nothing is sent to it.
-	tick = 10 * time.Millisecond
+	// tick is how often the firmware is run on the wall clock when nothing is sent to it: once for each of ArduPlane's loops.
+	tick = 20 * time.Millisecond
 	// maxStride is the most that a starved firmware catches up between two reports.
 	maxStride = 50 * time.Millisecond
 )

@@ -31,8 +31,8 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-// loopAhead is as far as a closed loop's pose can be predicted to within a fraction of a pixel.
-const loopAhead = 25 * time.Millisecond
+// loopAhead gives a closed loop's frame the time to be rendered. Its pose is predicted, which over so short a time errs by under a pixel.
+const loopAhead = 20 * time.Millisecond
 
 // ahead is how long before they are due frames and telemetry are sent to the timers that release them.
 func (s *session) ahead() time.Duration {
@@ -104,6 +104,8 @@ func (s *session) keepTime() {
 		}
 		err := s.settle()
 		next = s.nextTick()
+		close(s.ticked)
+		s.ticked = make(chan struct{})
 		s.mu.Unlock()
 		if err != nil {
 			return
@@ -144,13 +146,17 @@ func (s *session) await(ctx context.Context, until time.Time, done func() bool) 
 		if !over && s.Env.Stepped {
 			_ = s.halt(s.tick(earlier(s.nextTick(), until)))
 		}
-		err := s.err
+		err, ticked := s.err, s.ticked
 		s.mu.Unlock()
 		if over || err != nil {
 			return err
 		}
 		if !s.Env.Stepped {
-			poll.Sleep(ctx, min(time.Until(until), tickPeriod/2))
+			select {
+			case <-ticked:
+			case <-time.After(time.Until(until)):
+			case <-ctx.Done():
+			}
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

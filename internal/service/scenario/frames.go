@@ -88,7 +88,8 @@ func (f *sortie) cueFrame(at time.Time) error {
 	frame, state := f.source.takeFrame()
 	captured := at
 	if s.needs(api.NeedClosedLoop) {
-		if early := min(at.Sub(s.Booted)-state.At, s.ahead()); early > 0 {
+		// On the wall clock the latest truth is from before the frame is due. That of a starved firmware stays behind.
+		if early := min(at.Sub(s.Booted)-state.At, 2*s.ahead()); early > 0 {
 			state = camera.Advanced(state, early.Truncate(time.Microsecond))
 		}
 		captured = s.Booted.Add(state.At)

@@ -34,6 +34,8 @@ type session struct {
 	// mu is held for each tick, and guards all that follows.
 	mu  sync.Mutex
 	now time.Time // of the latest tick
+	// ticked is closed by the wall clock's next tick.
+	ticked chan struct{}
 	// err is why the clock has stopped for good. It has been reported.
 	err error
 
@@ -52,7 +54,7 @@ type session struct {
 }
 
 func newSession(ctx context.Context, server *Server, token string) *session {
-	s := &session{server: server, token: token}
+	s := &session{server: server, token: token, ticked: make(chan struct{})}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.begin, s.close = sync.OnceValue(s.connect), sync.OnceValue(s.flush)
 	return s
