@@ -25,10 +25,12 @@ type flights struct {
 	kind     string
 }
 
+func onStandIns(b *B) flights { return flights{b, nil, "stand-in ArduPilot"} }
+
 func newFlights(b *B) (f flights, remove func()) {
 	binary := os.Getenv(testenv.ArduPilotBin)
 	if binary == "" {
-		return flights{b, nil, "stand-in ArduPilot"}, func() {}
+		return onStandIns(b), func() {}
 	}
 	ref := "tierloop-bench-sitl:" + unique()
 	Exec(exec.Command(b.Binary, "sitl", "add", "ardupilot", binary, "--image", ref), 0)
@@ -92,7 +94,12 @@ func benchFlight(b *B) {
 		"-k", "LOOP-01", "--set=camera.width=880", "--set=camera.height=720", "--set=camera.channels=3")
 
 	Exec(b.in(b.Dir, "fixture", "build", "synthetic-flight", "--duration", (length+time.Minute).String(), "--out", "recording"), 0)
-	f.speed("Stepped replay of a recording on one core, without the SUT's time", 100, false, length, "-k", "FT-P-21", "--set=data.dir=recording")
+	replay := func(f flights) {
+		f.speed("Stepped replay of a recording on one core, without the SUT's time: "+f.kind, 100, false, length, "-k", "FT-P-21", "--set=data.dir=recording")
+	}
+	if replay(f); f.firmware != nil {
+		replay(onStandIns(b))
+	}
 }
 
 // benchWall is a closed loop on the wall clock. All that the machine does, but for the SUT, counts as the harness's.
@@ -125,8 +132,18 @@ func benchVerdicts(b *B) {
 	seeds := b.Size(100)
 	_, _, cost := f.run(false, "-k", "LOOP-01", "--duration", "60s", "--vary", fmt.Sprint("run.seed=1..", seeds))
 	Within(fmt.Sprintf("%d seeds of a closed loop of 60 s, %s", seeds, f.kind), Times{cost.Wall}, 5*time.Minute)
-	if f.firmware = nil; !b.quick {
-		_, _, cost = f.run(false, "--full")
+	if !b.quick {
+		_, _, cost = onStandIns(b).run(false, "--full")
 		Within("One cell with `--full`, on stand-ins", Times{cost.Wall}, 10*time.Minute)
+		cost = Exec(b.in(b.Dir, "run", "--set=run.cache_dir="+b.newDir()), 0)
+		Within("The whole matrix on stand-ins, as `make run-tier1` runs it, with no tiles drawn yet", Times{cost.Wall}, 3*time.Minute)
+	}
+}
+
+// benchWallCell is the quick suite as a SUT that keeps its own time meets it.
+func benchWallCell(b *B) {
+	if !b.quick {
+		_, _, cost := onStandIns(b).run(false, "--clock", "wall", "--workers", "1")
+		Within("One quick cell on the wall clock with one worker, on stand-ins", Times{cost.Wall}, 10*time.Minute)
 	}
 }

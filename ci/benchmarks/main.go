@@ -35,6 +35,7 @@ var sections = []section{
 	{"flight", benchFlight},
 	{"wall", benchWall},
 	{"verdicts", benchVerdicts},
+	{"wall-cell", benchWallCell},
 	{"scan", benchScan},
 	{"compare", benchCompare},
 	{"audit", benchAudit},

@@ -144,7 +144,6 @@ func benchRun(b *B) {
 	ours.commands()
 	ours.kept()
 	ours.idle()
-	Figure("The whole starter suite on stand-ins, as `make run-tier1` runs it", Times{Exec(b.in(b.Dir, "run"), 0).Wall})
 }
 
 // commands takes what a command scenario costs besides its own second.

@@ -22,13 +22,14 @@ const (
 	plannedStills = 60
 )
 
-// StillAccuracy shows every still, even when quick: each takes only as long as
-// the SUT needs to answer.
+// StillAccuracy ends early, when quick, only for a SUT that has missed none. So
+// a quick run never fails a SUT that the whole set would pass.
 var StillAccuracy = e2e.Scenario{
 	ID:       "FT-P-01",
 	Name:     "stills are located: 80 % within 50 m, 50 % within 20 m",
 	TracesTo: []string{"AC-1.1", "AC-1.2"},
 	Needs:    e2e.Flying,
+	Length:   e2e.Length{Quick: 15 * timePerStill, Full: plannedStills * timePerStill},
 	Budget:   7 * time.Minute,
 	Stepped:  true,
 	Defines: map[string]string{
@@ -36,7 +37,12 @@ var StillAccuracy = e2e.Scenario{
 		"within_20m": "The same share within 20 m.",
 	},
 	Run: func(t *e2e.T) {
-		errors := stats.Of(locate(t, stills(t, plannedStills)), func(a answer) float64 { return a.errorM })
+		all := stills(t, plannedStills)
+		atLeast := len(all)
+		if t.Shortened() {
+			atLeast = int(t.Length() / timePerStill)
+		}
+		errors := stats.Of(locate(t, all, atLeast), func(a answer) float64 { return a.errorM })
 		t.Measure("within_50m", judge.Within(errors, 50), "%", e2e.AtLeast(80))
 		t.Measure("within_20m", judge.Within(errors, 20), "%", e2e.AtLeast(50))
 	},
@@ -58,7 +64,7 @@ var Retrieval = e2e.Scenario{
 	Run: func(t *e2e.T) {
 		count := max(int(t.Length()/timePerStill), 2)
 		all := stills(t, count)
-		answers := locate(t, all[:min(count+1, len(all))])
+		answers := locate(t, all[:min(count+1, len(all))], count)
 		t.SUT().Stop() // which flushes its FDR
 		names := t.Env().Records
 		estimates := t.SUT().Positions(names.Estimate)
@@ -89,7 +95,7 @@ var SceneChange = e2e.Scenario{
 	},
 	Run: func(t *e2e.T) {
 		all := stills(t, 3)
-		answers := locate(t, []flight.Still{all[2], all[1], all[0]})
+		answers := locate(t, []flight.Still{all[2], all[1], all[0]}, 2)
 		t.Measure("worst_error", max(answers[0].errorM, answers[1].errorM), "m", e2e.AtMost(100))
 		t.SUT().Stop() // which flushes its FDR
 		t.Measure("scene_change_matches", float64(len(t.SUT().Records(t.Env().Records.SceneChange))), "", e2e.AtLeast(2))
@@ -114,7 +120,8 @@ type answer struct {
 // locate starts the SUT over the first still, and shows it each of the others.
 // A fix does not name its frame, so the answer is the one that the SUT gives half
 // a second after it first comes within 20 m, or else when the time is up.
-func locate(t *e2e.T, stills []flight.Still) (answers []answer) {
+// It stops after atLeast answers if they are all within those 20 m.
+func locate(t *e2e.T, stills []flight.Still, atLeast int) (answers []answer) {
 	var level *flight.Row
 	over := func(still flight.Still) flight.Flight {
 		if still.Pose == nil && level == nil {
@@ -150,6 +157,9 @@ func locate(t *e2e.T, stills []flight.Still) (answers []answer) {
 		}
 		answers, truth = append(answers, a), append(truth, still.Position)
 		fmt.Fprintf(&table, "\"%s\",%.7f,%.7f,%s\n", strings.ReplaceAll(still.Name, `"`, `""`), still.Position.Lat, still.Position.Lon, given)
+		if len(answers) >= atLeast && !slices.ContainsFunc(answers, func(a answer) bool { return a.errorM > 20 }) {
+			break
+		}
 	}
 	t.PlotTrack(truth, estimates)
 	t.Attach("stills.csv", []byte(table.String()))

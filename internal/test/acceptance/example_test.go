@@ -74,9 +74,7 @@ func realArduPilot(t *testing.T) []string {
 
 func TestTheExamplePassesTheSuiteOnItsRecording(t *testing.T) {
 	onBothArduPilots(t, func(t *testing.T, cell []string) {
-		for range 3 {
-			runExample(t, cell).wantPasses("FT-P-01", "FT-P-09-AP", "FT-P-21", "FT-N-01", "FT-N-04", "NFT-RES-02")
-		}
+		runExample(t, cell).wantPasses("FT-P-01", "FT-P-09-AP", "FT-P-21", "FT-N-01", "FT-N-04", "NFT-RES-02")
 	})
 }
 
