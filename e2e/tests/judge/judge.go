@@ -15,7 +15,7 @@ import (
 )
 
 // Watched is the length of the flight that scenarios share, where the test plan gives none.
-var Watched = e2e.Length{Quick: 45 * time.Second, Full: 5 * time.Minute}
+var Watched = e2e.Length{Quick: 40 * time.Second, Full: 5 * time.Minute}
 
 // Latency is what the test plan allows from a frame until the SUT's answer to it.
 const Latency = 400 * time.Millisecond

@@ -65,7 +65,7 @@ var Segments = e2e.Scenario{
 	Name:     "three disconnected segments are joined",
 	TracesTo: []string{"AC-3.3"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 21 * time.Second, Full: 157 * time.Second},
+	Length:   e2e.Length{Quick: 17500 * time.Millisecond, Full: 157 * time.Second},
 	Budget:   2 * time.Minute,
 	Stepped:  true,
 	Defines: map[string]string{
@@ -224,7 +224,7 @@ var Offline = e2e.Scenario{
 	Name:     "with the satellite service down, the SUT anchors on its tile cache",
 	TracesTo: []string{"AC-8.3", "RESTRICT-SAT-1"},
 	Needs:    e2e.Flying | e2e.Satellite,
-	Length:   e2e.Length{Quick: 8 * time.Second, Full: time.Minute},
+	Length:   e2e.Length{Quick: 6 * time.Second, Full: time.Minute},
 	Budget:   3 * time.Minute,
 	Stepped:  true,
 	Defines: map[string]string{

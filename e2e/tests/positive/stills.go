@@ -29,7 +29,7 @@ var StillAccuracy = e2e.Scenario{
 	Name:     "stills are located: 80 % within 50 m, 50 % within 20 m",
 	TracesTo: []string{"AC-1.1", "AC-1.2"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 15 * timePerStill, Full: plannedStills * timePerStill},
+	Length:   e2e.Length{Quick: 12 * timePerStill, Full: plannedStills * timePerStill},
 	Budget:   7 * time.Minute,
 	Stepped:  true,
 	Defines: map[string]string{
@@ -54,7 +54,7 @@ var Retrieval = e2e.Scenario{
 	Name:     "for each still, one of the ten best tiles is within 100 m",
 	TracesTo: []string{"AC-8.6", "AC-2.1b"},
 	Needs:    e2e.Flying,
-	Length:   e2e.Length{Quick: 6 * timePerStill, Full: plannedStills * timePerStill},
+	Length:   e2e.Length{Quick: 4 * timePerStill, Full: plannedStills * timePerStill},
 	Budget:   2 * time.Minute,
 	Stepped:  true,
 	Settings: []string{"sut.fdr.candidates_field"},

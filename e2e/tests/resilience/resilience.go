@@ -50,7 +50,7 @@ var Restart = e2e.Scenario{
 		"error_after_restart": "Distance from the true track of the worst usable fix once the SUT is on its own again.",
 	},
 	Run: func(t *e2e.T) {
-		const leadIn = 4 * time.Second // what Replay flies of the time before a slice
+		const leadIn = 4 * time.Second // the most that Replay flies of the time before a slice
 		after := max(t.Length()/5, 3*time.Second).Truncate(time.Second)
 		before := max(t.Length()-after, time.Second).Truncate(time.Second)
 		whole := t.FlightOf(before + leadIn + after)

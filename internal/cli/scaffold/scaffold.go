@@ -37,6 +37,7 @@ func Write(dir string, pipeline map[string]string) ([]File, error) {
 		"Makefile":                             MakeInclude + "\n",
 		"e2e/tierloop.schema.json":             string(config.Schema()),
 		"e2e/flights/" + pytest.Module + ".py": pytest.Source,
+		".dockerignore":                        "e2e-results\n", // or each build would be sent all earlier runs
 		"e2e-results/.gitignore":               "*\n!.gitignore\n",
 	}
 	maps.Copy(contents, pipeline)

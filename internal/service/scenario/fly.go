@@ -15,6 +15,8 @@ const (
 	maxFlight = 24 * time.Hour
 	// runUp is how much of a flight before its start serves as its lead-in.
 	runUp = 4 * time.Second
+	// firstRunUp is the end of that, and all that a quick SUT needs. For a slower one the whole is repeated.
+	firstRunUp = 2 * time.Second
 	// maxLeadIn is what the default limit on the first fix, and the hand-over after it, can take.
 	maxLeadIn = 48 * time.Second
 )
@@ -112,7 +114,9 @@ func (s *session) play(ctx context.Context, given api.Given) (api.Flown, error) 
 			return nil
 		}
 		lead, err := s.leadInTo(g)
-		f.source, f.handOverEvery = &listed{Flight: lead, repeats: true}, lead.Length
+		f.handOverEvery, f.skipped = lead.Length, max(lead.Length-firstRunUp, 0)
+		skipped := lead.Cut(f.skipped)
+		f.source = &listed{Flight: lead, repeats: true, rows: len(skipped.Rows), frames: len(skipped.Frames)}
 		return err
 	})
 }

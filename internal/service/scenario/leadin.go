@@ -52,10 +52,10 @@ func (f *sortie) followLeadIn() error {
 			s.Env.Texts.Anchored, allowed, s.label)
 	}
 	// The SUT gets a second with both its camera and the GPS, as it would before any jamming.
-	ready := f.cuedUntil.Sub(f.zero)
+	ready := f.cuedUntil.Sub(f.sourceZero)
 	if f.judged {
 		ready += time.Second
 	}
-	f.handOverAt(f.zero.Add((ready + f.handOverEvery - 1).Truncate(f.handOverEvery)))
+	f.handOverAt(f.sourceZero.Add((ready + f.handOverEvery - 1).Truncate(f.handOverEvery)))
 	return nil
 }

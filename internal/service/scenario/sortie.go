@@ -25,7 +25,8 @@ type sortie struct {
 	route *flight.Route
 
 	leadIn        bool
-	handOverEvery time.Duration // the hand-over falls on a multiple of this
+	handOverEvery time.Duration // the hand-over falls on a multiple of this, in the source's time
+	skipped       time.Duration // of the source's start
 	alwaysGPS     bool
 	judged        bool          // every fix after the hand-over counts towards the row
 	startsOver    time.Duration // the length of the recording, if source is one
@@ -94,7 +95,7 @@ func (f *sortie) start(s *session) (err error) {
 	if !s.Env.Stepped {
 		f.zero = wallClock().Add(s.ahead()/2 + tickPeriod).Truncate(time.Millisecond)
 	}
-	if f.sourceZero, f.cuedUntil = f.zero, f.zero; !f.leadIn {
+	if f.sourceZero, f.cuedUntil = f.zero.Add(-f.skipped), f.zero; !f.leadIn {
 		f.handOverAt(f.zero)
 		f.enterFlight()
 	}
