@@ -111,7 +111,7 @@ func (d desk) typed(command string) *invocation {
 	i := prepare(d.t, "sh", "-ec", strings.ReplaceAll(command, "../tierloop", `"$CHECKOUT"`))
 	i.Dir = d.dir
 	i.Env = append(i.Env, "PATH="+filepath.Dir(testenv.Binary(d.t))+":"+os.Getenv("PATH"), "CHECKOUT="+testenv.Root(d.t),
-		"VIO_STRATEGY=okvis2", "TIERLOOP_RUN_PATTERN=SMOKE", "GOPROXY=off", "GOFLAGS=", "no_proxy=127.0.0.1")
+		"VIO_STRATEGY=okvis2", "TIERLOOP_RUN_PATTERN=SMOKE", checkoutsModulesOnly(d.t), "GOFLAGS=", "no_proxy=127.0.0.1")
 	if !strings.Contains(command, "not inav") {
 		i.Env = append(i.Env, "FC_ADAPTER=inav")
 	}

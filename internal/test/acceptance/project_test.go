@@ -8,9 +8,11 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"tierloop/internal/docker/engine"
@@ -143,7 +145,7 @@ func TestTheScaffoldsMakeTargetsRun(t *testing.T) {
 	i.finish().wantExit(0).wantRows("EXAMPLE-02", "PASS")
 
 	i = inProject(t, "make", "run-scenarios", "HARNESS_SRC="+testenv.Root(t), selection+"EXAMPLE-01")
-	i.Env = append(i.Env, "GOPROXY=off", "GOFLAGS=") // the checkout's own modules must be enough
+	i.Env = append(i.Env, checkoutsModulesOnly(t), "GOFLAGS=")
 	i.finish().wantExit(0).wantRows("EXAMPLE-01", "PASS")
 
 	if !testenv.Full() {
@@ -152,4 +154,17 @@ func TestTheScaffoldsMakeTargetsRun(t *testing.T) {
 	again := prepare(t, filepath.Join(i.Dir, "bin", "tierloop"), slices.Concat([]string{"run", "-k", "EXAMPLE-01"}, oneCell,
 		[]string{"--set", "sut.defects=ignore-sigterm", "--set", "sut.stop_grace=100ms"})...)
 	again.finish().wantExit(1).wantRows("EXAMPLE-01", "FAIL", "exit_code is 137")
+}
+
+var downloaded sync.Once
+
+// checkoutsModulesOnly returns the variable that keeps Go to the modules in the checkout's go.mod.
+// It downloads them all first, since a workspace reads also those that no build for Linux has needed.
+func checkoutsModulesOnly(t *testing.T) string {
+	downloaded.Do(func() {
+		if out, err := exec.Command("go", "-C", testenv.Root(t), "mod", "download").CombinedOutput(); err != nil {
+			t.Errorf("go mod download: %v\n%s", err, out)
+		}
+	})
+	return "GOPROXY=off"
 }
