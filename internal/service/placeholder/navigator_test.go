@@ -209,9 +209,11 @@ func TestItStaysHonestOverHardGround(t *testing.T) {
 			c := lap
 			c.Route = route
 			r := newRig(t, env{}, c, 1, time.Minute)
-			honest(t, r.fly(55*time.Second))
+			r.fly(35 * time.Second) // across, and into the turn over farmland
+			within(t, "worst error between the crossings", percentile(r.fly(5*time.Second), 100, miss), 0, 8)
+			r.fly(20 * time.Second)
+			honest(t, r.fixes)
 			within(t, "worst error on the way", percentile(r.fixes, 100, miss), 0, 40)
-			within(t, "worst error afterwards", percentile(r.fly(5*time.Second), 100, miss), 0, 8)
 		})
 	}
 }
