@@ -24,6 +24,9 @@ func driveBySteps(ctx context.Context, s *sut, r *recorder) error {
 	defer stop()
 	fc, gcs := s.dial(ctx, s.fcNetwork, s.fcAddress), s.dial(ctx, "udp", s.gcsAddress)
 	clock := s.dial(ctx, "tcp", s.clockAddress)
+	if clock.conn != nil {
+		defer func() { _ = clock.conn.Close() }() // before Run returns, as at the end of a process
+	}
 	if ctx.Err() != nil {
 		return nil
 	}

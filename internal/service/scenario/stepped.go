@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"syscall"
 	"time"
 
 	"tierloop/internal/api"
@@ -39,6 +40,10 @@ func (s *session) awaitSUT() error {
 	for deadline := time.After(s.SUTTimeout); ; {
 		select {
 		case conn := <-s.server.clocks:
+			if hungUp(conn) { // a SUT that has ended: its connection may be accepted after the next one has started
+				_ = conn.Close()
+				continue
+			}
 			s.sut = steppedSUT{conn: conn, answers: bufio.NewScanner(conn), unwatch: context.AfterFunc(s.ctx, func() { _ = conn.Close() })}
 			return nil
 		case <-time.After(250 * time.Millisecond):
@@ -47,9 +52,23 @@ func (s *session) awaitSUT() error {
 				return err
 			}
 		case <-deadline:
-			return sutFailed("the SUT has not connected to CLOCK_ADDRESS after %v: if it keeps its own time, set sut.clock to wall", s.SUTTimeout)
+			return sutFailed("the SUT has not connected to CLOCK_ADDRESS after %v, or has hung up: if it keeps its own time, set sut.clock to wall", s.SUTTimeout)
 		}
 	}
+}
+
+// hungUp says whether the other end has closed a TCP connection. It neither waits nor takes any bytes.
+func hungUp(conn net.Conn) bool {
+	raw, err := conn.(syscall.Conn).SyscallConn()
+	if err != nil {
+		return true
+	}
+	open := false
+	_ = raw.Control(func(fd uintptr) { // it fails only on a closed connection
+		n, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+		open = n > 0 || errors.Is(err, syscall.EAGAIN)
+	})
+	return !open
 }
 
 func (s *session) sutRuns() (bool, error) {
